@@ -1,0 +1,18 @@
+"""The one exception that stands for a user's mistake."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class DeadpanError(Exception):
+    """Bad input. The message names the file, the place and the remedy."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence offering the nearest known name, or all of them."""
+    names = list(known)
+    by_case = {name.casefold(): name for name in names}
+    close = difflib.get_close_matches(word.casefold(), by_case, n=1)
+    if close:
+        return f"Did you mean '{by_case[close[0]]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

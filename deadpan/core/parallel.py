@@ -1,0 +1,47 @@
+"""All parallel work goes through here, so that one option can move it to a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from deadpan.core.errors import DeadpanError
+from deadpan.core.progress import progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def parallel_map(
+    function: Callable[[T], R], items: Sequence[T], label: str, *, threads: bool = False, serial: bool = False
+) -> list[R]:
+    """`function` of each item, in order.
+
+    Pass `threads` for work that releases the GIL or touches local files, and `serial` where
+    starting workers would cost more than the work.
+    """
+    jobs = 1 if serial or len(items) < 2 else -1
+    run = joblib.Parallel(n_jobs=jobs, require="sharedmem" if threads else None, return_as="generator")
+    # One BLAS thread everywhere keeps results independent of the number of workers.
+    with threadpool_limits(1):
+        return list(progress(run(joblib.delayed(function)(item) for item in items), label, len(items)))
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Within the block, send process-parallel work to the Dask scheduler at `address`, if any."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise DeadpanError("--scheduler needs Dask. Install deadpan with its 'cluster' extra.") from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise DeadpanError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client, joblib.parallel_config(backend="dask"):
+        yield

@@ -1,0 +1,15 @@
+"""Progress bars on standard error."""
+
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """Show a bar once the work has taken a while."""
+    from tqdm import tqdm
+
+    interval = 0.2 if sys.stderr.isatty() else 10  # a log file wants few updates
+    return tqdm(items, desc=label, total=total, delay=max(interval, 1), mininterval=interval, leave=False)

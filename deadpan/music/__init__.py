@@ -1,0 +1,1 @@
+"""Scores, performances, alignment and audio."""

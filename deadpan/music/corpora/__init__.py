@@ -1,0 +1,1 @@
+"""Public corpora: their licences, citations and files."""

@@ -1,0 +1,80 @@
+"""A score as played: repeats unfolded, ties joined, time in quarter notes from the first downbeat."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deadpan.music.arrays import Array, Floats, Ints, freeze
+
+
+def snap(quarters: Array) -> Floats:
+    """Round score times, so that tuplets reached by different sums compare equal."""
+    return np.round(np.asarray(quarters, dtype=float), 6)
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """Bars in playing order. A repeated bar appears twice with one number; a pick-up is bar 0.
+
+    `start_quarters` is where the bar's first beat falls, which for a pick-up is before its first note.
+    """
+
+    number: Ints
+    start_quarters: Floats
+    end_quarters: Floats
+    beat_quarters: Floats
+
+    def __post_init__(self) -> None:
+        freeze(self, number=int, start_quarters=float, end_quarters=float, beat_quarters=float)
+
+    def number_at(self, quarters: Array) -> Ints:
+        index = np.searchsorted(self.end_quarters, quarters, side="right")
+        return self.number[np.minimum(index, len(self.number) - 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """One entry per note.
+
+    A grace note has the onset of the note it leads to, and a `grace_rank` that counts back from it
+    (1 is the last grace note). Other notes have rank 0.
+    """
+
+    id: Array
+    pitch: Ints
+    onset_quarters: Floats
+    duration_quarters: Floats
+    grace_rank: Ints
+    bars: Bars
+
+    def __post_init__(self) -> None:
+        freeze(self, id=str, pitch=int, onset_quarters=float, duration_quarters=float, grace_rank=int)
+
+    def __len__(self) -> int:
+        return len(self.pitch)
+
+    @property
+    def offset_quarters(self) -> Floats:
+        return snap(self.onset_quarters + self.duration_quarters)
+
+    def select(self, which: Array) -> "Score":
+        """The notes picked by a mask or by indices."""
+        return Score(
+            self.id[which],
+            self.pitch[which],
+            self.onset_quarters[which],
+            self.duration_quarters[which],
+            self.grace_rank[which],
+            self.bars,
+        )
+
+    def in_order(self) -> "Score":
+        return self.select(np.lexsort((self.pitch, -self.grace_rank, self.onset_quarters)))
+
+    def merge_unisons(self) -> tuple["Score", Ints]:
+        """One note, the longest, for each key that two voices strike together; and each old note's index."""
+        keys = np.column_stack([self.onset_quarters, -self.grace_rank, self.pitch])
+        _, first, index = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        longest = np.zeros(len(first))
+        np.maximum.at(longest, index, self.duration_quarters)
+        return replace(self.select(first), duration_quarters=longest), index

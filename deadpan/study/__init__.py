@@ -1,0 +1,1 @@
+"""The study file, the study folder, and the stored formats."""
