@@ -1,0 +1,1 @@
+"""Schedules, the session, its journal and its front ends."""

@@ -1,0 +1,1 @@
+"""The lab front end: a PsychoPy window and a Psychtoolbox audio stream."""
