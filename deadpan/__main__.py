@@ -1,0 +1,3 @@
+from deadpan.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""What listeners heard: signal detection and mixed models."""

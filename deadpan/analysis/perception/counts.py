@@ -1,0 +1,36 @@
+"""Signal detection on a same/different trial table: pooled, or for each value of some columns."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import pandas as pd
+
+from deadpan.analysis.perception.sdt import Correction, sdt
+
+COUNTS = ["hits", "misses", "false_alarms", "correct_rejections"]
+MEASURES = [
+    "hit_rate",
+    "fa_rate",
+    "dprime_yesno",
+    "dprime_sd_differencing",
+    "dprime_sd_independent",
+    "c",
+    "beta",
+]
+
+
+def sdt_table(
+    trials: pd.DataFrame, by: Sequence[str] = (), correction: Correction = "loglinear"
+) -> pd.DataFrame:
+    """The signal is "different". Rows that lack one kind of trial have counts but no measures."""
+    signal, said = trials["correct_answer"] == "different", trials["response"] == "different"
+    outcomes = pd.concat(
+        [signal & said, signal & ~said, ~signal & said, ~signal & ~said], axis=1, keys=COUNTS
+    )
+    if by:
+        table = outcomes.groupby([trials[name] for name in by], observed=True).sum().reset_index()
+    else:
+        table = outcomes.sum().to_frame().T
+    measure = cache(lambda *counts: sdt(*counts, correction) if sum(counts[:2]) and sum(counts[2:]) else {})  # type: ignore[call-arg]
+    rows = [measure(*counts) for counts in table[COUNTS].to_numpy().tolist()]
+    return table.join(pd.DataFrame(rows, columns=MEASURES))

@@ -1,0 +1,1 @@
+"""Binomial mixed models by maximum likelihood, with the Laplace approximation."""

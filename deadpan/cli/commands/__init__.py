@@ -1,0 +1,1 @@
+"""The commands, by area. Each module lists its own in `COMMANDS`."""

@@ -1,0 +1,46 @@
+"""Simulated listeners."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from deadpan.cli.common import emit, json_option, study_argument
+
+
+def by_condition(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
+    """Read repeats of 'NUMBER' and 'CONDITION=NUMBER'."""
+    pairs = (text.rpartition("=") for text in texts)
+    return {name or "*": click.FloatRange(-20, 20)(value, option, context) for name, _, value in pairs}
+
+
+@click.command()
+@study_argument
+@click.option("--listeners", default=26)
+@click.option("--seed", default=0)
+@click.option("--dprime", multiple=True, callback=by_condition, metavar="[CONDITION=]D", help="Default: 1.")
+@click.option(
+    "--criterion",
+    multiple=True,
+    callback=by_condition,
+    metavar="[CONDITION=]C",
+    help="Above 0 leans to 'same'.",
+)
+@click.option("--model", type=click.Choice(["yes-no", "differencing"]), default="yes-no")
+@click.option("--listener-sd", default=0.3, help="SD of d′ and criterion between listeners.")
+@click.option("--excerpt-sd", default=0.0, help="SD of d′ between the conditions of each excerpt.")
+@json_option
+def simulate(folder: Path, listeners: int, as_json: bool, **options: Any) -> None:
+    """Put simulated listeners through the session."""
+    from deadpan import simulate
+
+    trials = int((~simulate(folder, listeners, **options)["training"]).sum())
+    emit(
+        as_json,
+        {"simulated": True, "listeners": listeners, "trials": trials},
+        f"{listeners} simulated listeners answered {trials} trials.",
+        f"Next: deadpan analyze {folder} --simulated",
+    )
+
+
+COMMANDS = [simulate]

@@ -1,0 +1,121 @@
+"""A report as sections of text, tables and figures, written as one self-contained HTML page."""
+
+import base64
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+from deadpan import __version__
+from deadpan.core.files import write_file
+from deadpan.core.tables import write_table
+
+LONG_TABLE_ROWS = 16
+SHOWN_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph. `style` is "", "finding", "note" or "code"."""
+
+    text: str
+    style: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """All of `frame` goes to `<name>.csv`. The page shows the columns in `headings`, or all of them."""
+
+    name: str
+    caption: str
+    frame: pd.DataFrame
+    headings: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    digits: int = 2
+
+    @property
+    def columns(self) -> Mapping[str, str]:
+        return self.headings or {name: str(name).replace("_", " ") for name in self.frame.columns}
+
+    def is_numeric(self, column: str) -> bool:
+        return self.frame[column].dtype.kind in "iuf"
+
+    @property
+    def rows(self) -> list[list[tuple[str, bool]]]:
+        records = self.frame.head(SHOWN_ROWS).to_dict("records")
+        return [
+            [(self._cell(name, row[name]), self.is_numeric(name)) for name in self.columns] for row in records
+        ]
+
+    def _cell(self, column: str, value: object) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, float):
+            return format_p(value) if str(column).split("_")[0] == "p" else number(value, self.digits)
+        return self.labels.get(str(value), str(value))
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    caption: str
+    svg: bytes
+
+    @property
+    def uri(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+
+
+Block = Text | Table | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+def number(value: float, digits: int = 2) -> str:
+    if math.isnan(value):
+        return "–"
+    return f"{value:z.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def format_p(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p, 3)
+
+
+def templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("deadpan.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def write_page(
+    path: Path, title: str, sections: Sequence[Section], *, subtitle: str = "", banner: str = ""
+) -> Path:
+    """Write the page, and each of its tables as CSV beside it."""
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Table):
+            write_table(block.frame, path.with_name(f"{block.name}.csv"))
+    html = (
+        templates()
+        .get_template("page.html")
+        .render(
+            title=title,
+            subtitle=subtitle,
+            banner=banner,
+            sections=sections,
+            version=__version__,
+            long=LONG_TABLE_ROWS,
+            shown=SHOWN_ROWS,
+        )
+    )
+    return write_file(path, html)

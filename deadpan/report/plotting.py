@@ -1,0 +1,35 @@
+"""The look of every figure."""
+
+import io
+from collections.abc import Callable
+
+import matplotlib
+from cycler import cycler
+from matplotlib.figure import Figure as Canvas
+
+from deadpan.report.page import Figure
+
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+GREY = "#8a93a0"
+_STYLE = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10.5,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "svg.hashsalt": "deadpan",
+}
+
+
+def figure(
+    name: str, caption: str, draw: Callable[[Canvas], None], size: tuple[float, float] = (9, 3)
+) -> Figure:
+    """Call `draw` on a fresh canvas of `size` inches."""
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        canvas, svg = Canvas(figsize=size, layout="constrained"), io.BytesIO()
+        draw(canvas)
+        canvas.savefig(svg, format="svg", metadata={"Date": None})
+    return Figure(name, caption, svg.getvalue())

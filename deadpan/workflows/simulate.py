@@ -1,0 +1,76 @@
+"""Simulated listeners, through the same session and journal as real ones."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import pandas as pd
+
+from deadpan.core.errors import DeadpanError, suggest
+from deadpan.core.files import StrPath
+from deadpan.core.progress import progress
+from deadpan.experiment.plan import plan_session
+from deadpan.experiment.schedule import Scheduler
+from deadpan.experiment.session import Session
+from deadpan.experiment.simulated import Model, Population, SimulatedListener
+from deadpan.experiment.writer import create_journal
+from deadpan.study.folder import Study
+from deadpan.study.journal import read_journals
+from deadpan.study.manifest import current_manifest
+from deadpan.study.trials import trial_table
+
+MOST_LISTENERS = 100_000
+ByCondition = float | Mapping[str, float]
+
+
+def _by_condition(values: ByCondition, conditions: list[str], default: float) -> dict[str, float]:
+    if not isinstance(values, Mapping):
+        return dict.fromkeys(conditions, float(values))
+    for name in values:
+        if name not in (*conditions, "*"):
+            raise DeadpanError(f"The study has no condition '{name}'. {suggest(name, conditions)}")
+    return {name: values.get(name, values.get("*", default)) for name in conditions}
+
+
+def simulate(
+    folder: StrPath,
+    listeners: int = 26,
+    *,
+    seed: int = 0,
+    dprime: ByCondition = 1.0,
+    criterion: ByCondition = 0.0,
+    model: Model = "yes-no",
+    listener_sd: float = 0.3,
+    excerpt_sd: float = 0.0,
+) -> pd.DataFrame:
+    """Replace the study's simulated sessions with new ones, and return their trial table.
+
+    `dprime` and `criterion` are one number, or a number by condition with "*" for the rest.
+    """
+    study = Study.open(folder)
+    stimuli, conditions = current_manifest(study), list(study.spec.conditions)
+    if not 1 <= listeners <= MOST_LISTENERS or min(listener_sd, excerpt_sd) < 0:
+        raise DeadpanError(f"Simulate from 1 to {MOST_LISTENERS} listeners, with SDs of 0 or more.")
+    population = Population(
+        _by_condition(dprime, conditions, 1.0),
+        _by_condition(criterion, conditions, 0.0),
+        model,
+        listener_sd,
+        excerpt_sd,
+        seed,
+    )
+    scheduler, journals = Scheduler(study.spec, stimuli), []
+    for old in read_journals(study, "simulated"):  # reading proves that no real session strayed in
+        old.path.unlink()
+    for slot in progress(range(listeners), "Simulating"):
+        header = plan_session(
+            scheduler,
+            participant=f"simulated-{slot + 1:03}",
+            kind="simulated",
+            front_end="simulated",
+            slot=slot,
+            build=stimuli[0].build,
+            details={"population": asdict(population)},
+        )
+        journals.append(create_journal(study.journal_file("simulated", header.participant), header))
+        SimulatedListener(population, slot).sit(Session(journals[-1]))
+    return trial_table(journals)
