@@ -1,0 +1,1 @@
+"""What performers did: comparisons and models of performances."""
