@@ -39,7 +39,7 @@ def _steps(scheduler: Scheduler, slot: int) -> list[Step]:
         ),
     ]
     for trial in training:
-        steps += [trial, feedback(trial)]
+        steps += [trial, feedback(trial)] if trial.correct_answer else [trial]
     if training:
         steps.append(Page(role="instructions", text=texts.start, options=CONTINUE))
     for number, block in enumerate(blocks, 1):

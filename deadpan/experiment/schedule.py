@@ -13,21 +13,24 @@ from deadpan.study.manifest import Stimulus
 from deadpan.study.spec import StudySpec
 from deadpan.study.steps import Sound, Trial
 
-Cell = tuple[str, str, str]  # excerpt, condition, right answer
+Cell = tuple[str, str, str]  # excerpt, condition, kind of trial
 
 
 class Scheduler:
     def __init__(self, spec: StudySpec, stimuli: Sequence[Stimulus]) -> None:
         self.spec, self.paradigm = spec, paradigm_for(spec.task)
-        self._answers = [option.value for option in self.paradigm.options]
-        pools = defaultdict(list)
+        self._conditions, self._kinds = self.paradigm.tested(list(spec.conditions)), self.paradigm.kinds
+        self._reference = next(iter(spec.conditions))
+        self._stimuli = {stimulus.key: stimulus for stimulus in stimuli}
+        takes = defaultdict(list)
         for stimulus in stimuli:
-            pools[stimulus.excerpt, stimulus.condition].append(stimulus)
+            if stimulus.condition == self._reference:
+                takes[stimulus.excerpt].append(stimulus)
         self._candidates = {
-            (excerpt, condition, answer): self.paradigm.candidates(pools[excerpt, condition], answer)
-            for excerpt, condition, answer in itertools.product(spec.excerpts, spec.conditions, self._answers)
+            (excerpt, kind): self.paradigm.candidates(takes[excerpt], kind)
+            for excerpt, kind in itertools.product(spec.excerpts, self._kinds)
         }
-        for (excerpt, _, _), groups in self._candidates.items():
+        for (excerpt, _), groups in self._candidates.items():
             if not groups:
                 raise DeadpanError(f"excerpts.{excerpt}: the task needs {self.paradigm.needs}.")
 
@@ -37,7 +40,7 @@ class Scheduler:
         tested = [name for name, excerpt in self.spec.excerpts.items() if not excerpt.training]
         cells = [self._training(rng)]
         for excerpt in (tested[index] for index in rng.permutation(len(tested))):
-            block = list(itertools.product([excerpt], self.spec.conditions, self._answers))
+            block = list(itertools.product([excerpt], self._conditions, self._kinds))
             block *= self.spec.task.repetitions
             cells.append([block[index] for index in rng.permutation(len(block))])
         total, numbers = sum(map(len, cells[1:])), itertools.count(1)
@@ -51,26 +54,30 @@ class Scheduler:
         """Excerpts, conditions and answers each take turns, so that a few trials show all of them."""
         excerpts = [name for name, excerpt in self.spec.excerpts.items() if excerpt.training]
         count = self.spec.task.training_trials if excerpts else 0
-        answers = rng.permutation(np.resize(rng.permutation(self._answers), count)).tolist()
-        return list(
-            zip(itertools.cycle(excerpts), itertools.cycle(self.spec.conditions), answers, strict=False)
-        )
+        answers = rng.permutation(np.resize(rng.permutation(self._kinds), count)).tolist()
+        return list(zip(itertools.cycle(excerpts), itertools.cycle(self._conditions), answers, strict=False))
 
     def _trial(self, cell: Cell, block: int, number: int, of: int, rng: np.random.Generator) -> Trial:
-        groups = self._candidates[cell]
+        excerpt, condition, kind = cell
+        groups = self._candidates[excerpt, kind]
         group = groups[rng.integers(len(groups))]
+        versions = self.paradigm.sound_conditions(kind, condition, self._reference)
+        heard = [
+            self._stimuli[excerpt, take.performer, take.take, version]
+            for take, version in zip(group[rng.integers(len(group))], versions, strict=True)
+        ]
         return Trial(
             block=block,
             number=number,
             of=of,
-            excerpt=cell[0],
-            condition=cell[1],
+            excerpt=excerpt,
+            condition=condition,
             sounds=[
                 Sound(performer=s.performer, take=s.take, sound=s.sound, duration_s=s.duration_s)
-                for s in group[rng.integers(len(group))]
+                for s in heard
             ],
             gap_s=self.spec.task.gap_s,
             text=self.spec.texts.question or self.paradigm.question,
             options=self.paradigm.options,
-            correct_answer=cell[2],
+            correct_answer=self.paradigm.correct_answer(kind),
         )

@@ -8,10 +8,11 @@ import pandas as pd
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.core.progress import progress
+from deadpan.experiment.observers import Model, Population
 from deadpan.experiment.plan import plan_session
 from deadpan.experiment.schedule import Scheduler
 from deadpan.experiment.session import Session
-from deadpan.experiment.simulated import Model, Population, SimulatedListener
+from deadpan.experiment.simulated import SimulatedListener
 from deadpan.experiment.writer import create_journal
 from deadpan.study.folder import Study
 from deadpan.study.journal import read_journals

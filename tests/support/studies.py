@@ -8,10 +8,11 @@ from click.testing import CliRunner
 from deadpan.cli.main import main
 from deadpan.core.files import write_file
 from deadpan.core.seeds import stream
+from deadpan.experiment.observers import Population
 from deadpan.experiment.plan import plan_session
 from deadpan.experiment.schedule import Scheduler
 from deadpan.experiment.session import Session
-from deadpan.experiment.simulated import Population, SimulatedListener
+from deadpan.experiment.simulated import SimulatedListener
 from deadpan.experiment.writer import create_journal
 from deadpan.music.midi import midi_bytes
 from deadpan.music.notation import write_musicxml

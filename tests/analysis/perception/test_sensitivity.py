@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from deadpan.analysis.perception.sensitivity import estimate_sensitivity
-from deadpan.experiment.simulated import Population, SimulatedListener
+from deadpan.experiment.observers import Observer, Population
 from tests.support.manifests import scheduler
 
 PLANTED = {"unaltered": 1.2, "deadpan-timing": 0.3, "deadpan-loudness": 0.8}
@@ -12,7 +12,7 @@ UNBIASED = dict.fromkeys(PLANTED, 0.0)
 def responses(population, listeners=26, **design):
     plans, rows = scheduler(seed=population.seed, **design), []
     for slot in range(listeners):
-        listener = SimulatedListener(population, slot)
+        listener = Observer(population, slot)
         for t in (trial for block in plans.blocks(slot)[1:] for trial in block):
             rows.append(
                 (
