@@ -1,30 +1,198 @@
 """Reading users' tables, and writing tables that are safe to open in a spreadsheet."""
 
+import csv
+import io
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
-from deadpan.core.errors import DeadpanError
+from deadpan.core.cells import (
+    MISSING,
+    as_labels,
+    as_numbers,
+    each,
+    find_name,
+    number,
+    share_of_numbers,
+)
+from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import write_file
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+MOST_BYTES = 500_000_000
+MOST_COLUMNS = 5000
+_TOP_ROWS = 100
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
-def read_table(path: Path) -> pd.DataFrame:
+
+def _delimited(path: Path) -> pd.DataFrame:
+    text = re.sub(r"(?m)^```.*", "", path.read_text(encoding="utf-8-sig").replace("\0", ""))
+    widths = {
+        separator: Counter(
+            map(len, islice(csv.reader(text[:100_000].splitlines(True), delimiter=separator), _TOP_ROWS))
+        )
+        for separator in "\t;,|"
+    }
+    # The separator is the one that splits the most rows alike.
+    separator = max(widths, key=lambda s: max((n for width, n in widths[s].items() if width > 1), default=0))
+    width = max(widths[separator], default=0)
+    if width > MOST_COLUMNS:
+        raise ValueError(f"it has over {MOST_COLUMNS} columns")
+    return pd.read_csv(
+        io.StringIO(text),
+        sep=separator,
+        names=range(width + 1),
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    )
+
+
+def _sheet(path: Path, sheet: str | None) -> pd.DataFrame:
+    from python_calamine import CalamineError
+
     try:
-        return pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig")
-    except (ValueError, pd.errors.ParserError) as error:
-        raise DeadpanError(f"{path} is not a table that can be read ({error}). Save it as CSV.") from None
+        sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
+    except CalamineError as error:
+        raise ValueError(error) from None
+    if sheet and sheet not in sheets:
+        raise DeadpanError(f"{path} has no sheet '{sheet}'. {suggest(sheet, sheets)}")
+    tables = [sheet] if sheet else [name for name, grid in sheets.items() if min(grid.shape) > 1]
+    if len(tables) > 1:
+        raise DeadpanError(
+            f"{path} has tables on several sheets ({', '.join(tables)}). Name one with --sheet, or save it alone."
+        )
+    return sheets[tables[0]] if tables else next(iter(sheets.values()))
+
+
+def _records(path: Path) -> pd.DataFrame:
+    records = json.loads(path.read_text(encoding="utf-8-sig"))
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise ValueError("it is not a list of records")
+    names = list(dict.fromkeys(name for record in records for name in record))
+    return pd.DataFrame([names, *([record.get(name) for name in names] for record in records)], dtype=object)
+
+
+def _grid(path: Path, sheet: str | None) -> pd.DataFrame:
+    if path.stat().st_size > MOST_BYTES:
+        raise DeadpanError(
+            f"{path} is over {MOST_BYTES // 10**6} MB. Remove the columns that are not needed."
+        )
+    try:
+        if path.suffix.lower() in WORKBOOKS:
+            return _sheet(path, sheet).map(str)
+        return _records(path).fillna("").map(str) if path.suffix.lower() == ".json" else _delimited(path)
+    except UnicodeDecodeError:
+        raise DeadpanError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from None
+    except (ValueError, csv.Error) as error:
+        raise DeadpanError(
+            f"{path} cannot be read as a table ({str(error).strip()}). Save it again."
+        ) from None
+
+
+def _clean(cell: str) -> str:
+    cell = unicodedata.normalize("NFC", cell).strip()
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
+
+
+def read_cells(path: Path, sheet: str | None = None) -> pd.DataFrame:
+    """A CSV, TSV, workbook or JSON table as text, indexed by row number, with "" in empty cells.
+
+    `attrs["dropped"]` counts, by reason, the filled rows that are not data.
+    """
+    grid = pd.DataFrame({place: each(cells, _clean) for place, cells in _grid(path, sheet).items()})
+    grid.index += 1
+    filled = grid != ""
+    grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
+    if len(grid) < 2:
+        raise DeadpanError(f"{path} has no rows of data below a row of column names.")
+    # Titles and export details fill few cells. The first column, which may hold row names, is not counted.
+    spans = (grid.iloc[:_TOP_ROWS, 1:] != "").sum(axis=1)
+    top = int((spans >= 0.6 * spans.max()).argmax())
+    header, body = grid.iloc[top], grid.iloc[top + 1 :]
+    beyond = (body.loc[:, (header != "")[::-1].cumsum()[::-1] == 0] != "").any(axis=1)
+    if beyond.any():
+        raise DeadpanError(
+            f"{path}, row {beyond.idxmax()}, has more cells than row {header.name} has column names. "
+            "Name every column, and put quotes round values that hold the separator."
+        )
+    repeated = (body == header).all(axis=1)
+    body = body[~repeated]
+    if body.empty:
+        raise DeadpanError(f"{path} has no rows of data below its column names in row {header.name}.")
+    label = body.iloc[-1, 0]
+    total = int(bool(_SUMMARY.fullmatch(label)) and (body.iloc[:, 0] == label).sum() == 1)
+    seen: Counter[str] = Counter()
+    names = []
+    for place, name in enumerate(header):
+        names.append(f"{name}.{seen[name]}" if name and seen[name] else name or f"Unnamed: {place}")
+        seen[name] += 1
+    table = body.iloc[: len(body) - total].set_axis(names, axis=1)
+    dropped = {"above the header": top, "repeated header": int(repeated.sum()), "row of totals": total}
+    table.attrs["dropped"] = {reason: count for reason, count in dropped.items() if count}
+    return table
+
+
+def _typed(cells: pd.Series, path: Path, used: bool) -> pd.Series:
+    present = cells.mask(cells.isin(MISSING))
+    words = {cell.casefold() for cell in present.dropna().unique()}
+    if words and words <= {"true", "false"}:
+        return present.str.casefold().map({"true": True, "false": False})
+    share = share_of_numbers(cells)
+    if used:
+        return as_numbers(cells, path) if share > 0.8 else as_labels(cells, path)
+    if share == 1:
+        with suppress(DeadpanError):
+            return as_numbers(cells, path)
+    return present.infer_objects()
+
+
+def read_table(
+    path: Path, names: Iterable[str] = (), *, text: Collection[str] = (), sheet: str | None = None
+) -> pd.DataFrame:
+    """A table as people save it, with columns of numbers, booleans or text.
+
+    `names` and `text` are the columns that the caller will use, where present. They are found in any letter
+    case and take the caller's spelling, and a doubtful cell in one is an error. Those in `text` stay labels.
+    """
+    cells = read_cells(path, sheet)
+    wanted = [*names, *text]
+    spelt = {find_name(name, cells): name for name in wanted}
+    cells = cells.rename(columns={old: new for old, new in spelt.items() if old not in wanted})
+    table = pd.DataFrame(
+        {
+            name: as_labels(column, path) if name in text else _typed(column, path, name in wanted)
+            for name, column in cells.items()
+        }
+    ).reset_index(drop=True)
+    table.attrs = cells.attrs
+    return table
 
 
 def _as_text(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula else cell
+    is_formula = isinstance(cell, str) and len(cell) > 1 and cell.startswith(_FORMULA)
+    return f"'{cell}" if is_formula and pd.isna(number(str(cell))) else cell
 
 
-def write_table(table: pd.DataFrame, path: Path) -> Path:
-    """Write CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def table_text(table: pd.DataFrame, separator: str = ",", missing: str = "") -> str:
+    """CSV in which text that a spreadsheet would run as a formula has a leading apostrophe."""
     safe = table.copy()
     for column in safe.columns:
         if not pd.api.types.is_numeric_dtype(safe[column]):
             safe[column] = safe[column].astype(object).map(_as_text)
     header = [str(_as_text(column)) for column in safe.columns]
-    return write_file(path, safe.to_csv(index=False, header=header, lineterminator="\n"))
+    return str(safe.to_csv(sep=separator, na_rep=missing, index=False, header=header, lineterminator="\n"))
+
+
+def write_table(table: pd.DataFrame, path: Path) -> Path:
+    return write_file(path, table_text(table))
