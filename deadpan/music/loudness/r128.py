@@ -1,46 +1,39 @@
-"""EBU R128 loudness in LUFS, measured by libebur128. Silence reads minus infinity."""
-
-from collections.abc import Iterable
+"""EBU R128 loudness in LUFS, measured by pyloudnorm. Silence reads minus infinity."""
 
 import numpy as np
 import pandas as pd
-import pyebur128
-from pyebur128.pyebur128 import MeasurementMode
+import pyloudnorm
 
+from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Array
+from deadpan.music.streaming import Sound, overlapping
 
 WINDOW_S = 0.4
-HOP_S = 0.05
+_PER_SECOND = 20
+_MOST_CHANNELS = 5
 
 
-def _meter(audio: Array, rate: int, mode: MeasurementMode) -> pyebur128.R128State:
-    return pyebur128.R128State(1 if audio.ndim == 1 else audio.shape[1], rate, mode)
-
-
-def _feed(meter: pyebur128.R128State, audio: Array) -> None:
-    if len(audio):
-        meter.add_frames(np.array(audio, dtype=float, order="C").ravel(), len(audio))
+def _measure(audio: Array, rate: int, overlap: float) -> tuple[float, list[float]]:
+    if audio.ndim > 1 and audio.shape[1] > _MOST_CHANNELS:
+        raise DeadpanError(f"R128 is measured on up to 5 channels, not {audio.shape[1]}. Mix them down.")
+    # De Man's filters match the standard's coefficients; the library's default reads 0.04 LU low.
+    meter = pyloudnorm.Meter(rate, filter_class="DeMan", overlap=overlap)
+    return float(meter.integrated_loudness(audio.astype(float))), meter.blockwise_loudness
 
 
 def integrated_lufs(audio: Array, rate: int) -> float:
     """The gated loudness of the whole sound; minus infinity if it lasts under 0.4 s."""
-    meter = _meter(audio, rate, MeasurementMode.MODE_I)
-    _feed(meter, audio)
-    return float(pyebur128.get_loudness_global(meter))
+    return _measure(audio, rate, 0.75)[0] if len(audio) >= WINDOW_S * rate else -np.inf
 
 
-def momentary_lufs(audio: Array | Iterable[Array], rate: int) -> pd.DataFrame:
-    """`time` (s) every 50 ms, and the `loudness` of the 0.4 s that end then.
-
-    `audio` is one array, or consecutive blocks of a long recording.
-    """
-    meter, hop, fed, values = None, round(HOP_S * rate), 0, []
-    for block in [audio] if isinstance(audio, np.ndarray) else audio:
-        meter = meter or _meter(block, rate, MeasurementMode.MODE_M)
-        *whole, rest = np.split(block, range(hop - fed % hop, len(block) + 1, hop))
-        for part in whole:
-            _feed(meter, part)
-            values.append(pyebur128.get_loudness_momentary(meter))
-        _feed(meter, rest)
-        fed += len(block)
-    return pd.DataFrame({"time": np.arange(1, len(values) + 1) * hop / rate, "loudness": values}, dtype=float)
+def momentary_lufs(sound: Sound, rate: int) -> pd.DataFrame:
+    """`time` (s) every 50 ms, and the `loudness` of the 0.4 s that end then."""
+    # The margin lets the filters settle, and holds the start of each part's first windows.
+    first = _PER_SECOND - round(WINDOW_S * _PER_SECOND) + 1
+    values = []
+    for part in overlapping(sound, 30 * rate, rate):
+        count = (len(part) - 2 * rate) * _PER_SECOND // rate
+        values += _measure(part, rate, 1 - 1 / (WINDOW_S * _PER_SECOND))[1][first : first + count]
+    return pd.DataFrame(
+        {"time": np.arange(1, len(values) + 1) / _PER_SECOND, "loudness": values}, dtype=float
+    )
