@@ -1,0 +1,1 @@
+"""Expressive timing from rhythm categories, after appendix C of Vaquero (2019)."""
