@@ -1,0 +1,1 @@
+"""The subcommands of `deadpan model`. Each module lists its own in `COMMANDS`."""
