@@ -9,7 +9,6 @@ import deadpan
 from deadpan import DeadpanError, fit_glmm
 from deadpan.analysis.perception.glmm.design import build_design
 from deadpan.analysis.perception.glmm.laplace import Laplace
-from deadpan.analysis.perception.glmm.layout import arrange
 
 CASES = [
     "cbpp",
@@ -61,10 +60,15 @@ def test_agrees_with_lme4(corpus, case):
 @pytest.mark.parametrize("link", ["logit", "probit"])
 def test_the_gradient_is_exact(table, link):
     design = build_design("y ~ x + (1 + x | who) + (1 + x || who:kind) + (1 + x | item)", table)
-    laplace = Laplace(arrange(design.terms, len(table)), design.x, design.successes, design.trials, link)
+    laplace = Laplace(design.terms, design.x, design.offset, design.trials, link)
+    laplace.successes = design.successes
+
+    def at(parameters):
+        return laplace.settle(parameters, design.offset, 1e-10)
+
     point = np.random.default_rng(0).normal(0.3, 0.3, 10)
     np.testing.assert_allclose(
-        laplace(point)[1], approx_fprime(point, lambda p: laplace(p)[0], 1e-6), atol=2e-3
+        at(point).gradient, approx_fprime(point, lambda p: at(p).value, 1e-6), atol=2e-3
     )
 
 

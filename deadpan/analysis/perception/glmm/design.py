@@ -1,24 +1,23 @@
 """A formula and a table as the arrays of a model, with lme4's names and conventions."""
 
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from formulaic import Formula
-from formulaic.errors import FormulaicError
-from formulaic.transforms import TRANSFORMS
 
-from deadpan.analysis.perception.glmm.formula import Bar, parse_formula
-from deadpan.core.errors import DeadpanError, suggest
+from deadpan.analysis.perception.glmm.formula import MOST_COLUMNS, Bar, Term, parse_formula
+from deadpan.analysis.perception.glmm.syntax import Node
+from deadpan.analysis.perception.glmm.variables import Factor, Values, Variables, as_factor, finite
+from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats, Ints
 
-_R_NAMES = {"factor": TRANSFORMS["C"], "sqrt": np.sqrt, "abs": np.abs}
+_WORTH_MERGING = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class RandomTerm:
-    """Correlated effects `z` (rows by effects) that vary over the levels of one group."""
+    """Correlated effects `z` (cells by effects) that vary over the levels of one group."""
 
     group: str
     levels: list[str]
@@ -29,90 +28,143 @@ class RandomTerm:
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """Rows of the table that are alike in every predictor may share a cell; `cells` gives each row's.
+
+    `successes` and `trials` are by row, and the other arrays by cell.
+    """
+
+    formula: str
     successes: Floats
     trials: Floats
+    cells: Ints
     x: Floats
     names: list[str]
+    offset: Floats
     terms: list[RandomTerm]
-    dropped_rows: int = 0
+    dropped_rows: int
+    notes: list[str]
 
 
-def _matrix(formula: Formula, data: pd.DataFrame) -> tuple[Floats, list[str]]:
-    matrix = formula.get_model_matrix(data, context=_R_NAMES, output="numpy", na_action="raise")
-    names = [
-        "(Intercept)" if name == "Intercept" else re.sub(r"\[(?:T\.)?(.*?)\](?=:|$)", r"\1", name)
-        for name in matrix.model_spec.column_names
-    ]
-    values = np.asarray(matrix, dtype=float)
-    for name, finite in zip(names, np.isfinite(values).all(axis=0), strict=True):
-        if not finite:
-            raise DeadpanError(f"'{name}' has infinite values. Remove those rows.")
-    return values, names
-
-
-def _as_factors(data: pd.DataFrame) -> pd.DataFrame:
-    """Text becomes a factor whose first level, alphabetically and ignoring case as R does, is the reference."""
-    data = data.copy()
-    for name, column in data.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            data[name] = column.cat.remove_unused_categories()
-        elif not pd.api.types.is_numeric_dtype(column := column.infer_objects()):
-            text = column.astype(str)
-            data[name] = pd.Categorical(
-                text, sorted(text.unique(), key=lambda s: (s.casefold(), s.swapcase()))
-            )
-        else:
-            data[name] = column
-    return data
-
-
-def _response(parts: list[str], data: pd.DataFrame) -> tuple[Floats, Floats]:
-    name = parts[0].strip("`")
-    if len(parts) == 1 and name in data and isinstance(data[name].dtype, pd.CategoricalDtype):
-        if len(levels := data[name].cat.categories) != 2:
-            raise DeadpanError(f"The response '{name}' must have two values, not {list(levels[:6])}.")
-        return data[name].cat.codes.to_numpy(float), np.ones(len(data))
-    counts = np.hstack([_matrix(Formula(f"0 + I({part})"), data)[0] for part in parts])
-    if len(parts) == 1:
-        counts = np.hstack([counts, 1 - counts])
-    if counts.shape[1] != 2 or (counts < 0).any() or (counts % 1).any():
+def _response(parts: tuple[Node, ...], variables: Variables) -> tuple[Floats, Floats, list[str]]:
+    if len(parts) == 1 and isinstance(factor := variables(parts[0]), Factor):
+        if len(factor.levels) != 2:
+            raise DeadpanError(f"The response '{parts[0]}' must have two values, not {factor.levels[:6]}.")
+        note = (
+            f"The model is of the chance that {parts[0]} is '{factor.levels[1]}', not '{factor.levels[0]}'."
+        )
+        return factor.codes.astype(float), np.ones(variables.rows), [note]
+    counts = [finite(variables.numbers(part), part) for part in parts]
+    both = np.array(counts if len(counts) == 2 else [counts[0], 1 - counts[0]])
+    if (np.abs(both.round()) != both).any() or not 0 < both.max() < 1e12:
         raise DeadpanError(
             "The response must be 0 or 1, or whole counts given as cbind(successes, failures)."
         )
-    return counts[:, 0], counts.sum(axis=1)
+    return both[0], both[0] + both[1], []
 
 
-def _random_terms(bar: Bar, data: pd.DataFrame) -> list[RandomTerm]:
-    grouped = data.groupby(list(bar.groups), observed=True)
-    levels = [":".join(map(str, np.atleast_1d(level))) for level in grouped.size().index]
-    group, codes = ":".join(bar.groups), grouped.ngroup().to_numpy()
-    if len(levels) < 2:
-        raise DeadpanError(f"'{group}' has only one level, so it cannot have a variance. Drop its term.")
-    effects = Formula(bar.effects)
-    parts = [effects] if bar.correlated else [Formula([term]) for term in effects]
-    matrices = [_matrix(part, data) for part in parts]
-    return [RandomTerm(group, levels, codes, names, z) for z, names in matrices if names]
+def _combinations(factors: Iterable[Factor]) -> tuple[Ints, Ints]:
+    """Each row's combination of levels, numbered in sorted order, and a row that has each."""
+    codes: Ints = np.zeros(1, dtype=int)
+    count = 1
+    for factor in factors:
+        codes, count = codes * len(factor.levels) + factor.codes, count * len(factor.levels)
+        if count > 2**31:
+            codes, count = np.unique(codes, return_inverse=True)[1], len(codes)
+    _, examples, codes = np.unique(codes, return_index=True, return_inverse=True)
+    return codes, examples
+
+
+class _Cells:
+    """The value of each variable in each cell."""
+
+    def __init__(self, variables: Variables, nodes: list[Node], predictors: list[str]) -> None:
+        self.of_row = np.arange(variables.rows)
+        self.values = {node: variables(node) for node in dict.fromkeys(nodes)}
+        self.count = variables.rows
+        if variables.rows > _WORTH_MERGING and predictors:
+            columns = (variables.columns[name] for name in dict.fromkeys(predictors))
+            self.of_row, rows = _combinations(
+                column if isinstance(column, Factor) else Factor(*pd.factorize(column)) for column in columns
+            )
+            self.count = len(rows)
+            for node, value in self.values.items():
+                self.values[node] = (
+                    Factor(value[0][rows], value[1]) if isinstance(value, Factor) else value[rows]
+                )
+
+    def _is_factor(self, node: Node) -> bool:
+        return isinstance(value := self.values[node], Factor) or value.dtype == bool
+
+    def _coded(self, node: Node, contrasts: bool) -> tuple[Floats, list[str]]:
+        value, name = self.values[node], str(node)
+        if not self._is_factor(node):
+            numbers = finite(np.asarray(value, dtype=float), name).reshape(self.count, -1)
+            several = numbers.shape[1] > 1
+            return numbers, [f"{name}{n + 1}" for n in range(numbers.shape[1])] if several else [name]
+        codes, levels = as_factor(value)
+        if not 2 <= len(levels) <= MOST_COLUMNS:
+            raise DeadpanError(
+                f"A predictor that holds text needs 2 to {MOST_COLUMNS} different values, and '{name}' has "
+                f"{len(levels)}, such as '{levels[-1]}'. Drop it, or correct it if it should hold numbers."
+            )
+        return codes[:, None] == np.arange(contrasts, len(levels)), [
+            name + level for level in levels[contrasts:]
+        ]
+
+    def matrix(self, terms: list[Term]) -> tuple[Floats, list[str]]:
+        """As in R, a factor loses its first level where an earlier term covers the rest of its term."""
+        blocks, names, constant = [np.empty((self.count, 0))], [], () in terms
+        for place, term in enumerate(terms):
+            block, labels = np.ones((self.count, 1)), [""]
+            for node in term:
+                rest = set(term) - {node}
+                covered = not rest or any(rest.issubset(earlier) for earlier in terms[:place])
+                if not constant and self._is_factor(node):
+                    covered, constant = False, True
+                columns, own = self._coded(node, covered)
+                labels = [f"{label}:{name}" if label else name for name in own for label in labels]
+                if len(names) + len(labels) > MOST_COLUMNS:
+                    raise DeadpanError(
+                        f"The model has more than {MOST_COLUMNS} coefficients. Use fewer terms."
+                    )
+                block = (columns[:, :, None] * block[:, None, :]).reshape(self.count, -1)
+            blocks.append(block)
+            names += labels if term else ["(Intercept)"]
+        return np.concatenate(blocks, axis=1), names
+
+    def _group(self, node: Node) -> Factor:
+        value: Values = self.values[node]
+        if not isinstance(value, Factor):
+            if value.ndim > 1:
+                raise DeadpanError(f"'{node}' has several columns, so it cannot be a group.")
+            value = as_factor(finite(value, node))
+        return value
+
+    def random_term(self, bar: Bar) -> RandomTerm:
+        group, factors = ":".join(map(str, bar.groups)), [self._group(node) for node in bar.groups]
+        codes, levels = factors[0]
+        if len(factors) > 1:
+            codes, rows = _combinations(factors)
+            labels = [[factor.levels[code] for code in factor.codes[rows].tolist()] for factor in factors]
+            levels = [":".join(parts) for parts in zip(*labels, strict=True)]
+        if len(levels) < 2:
+            raise DeadpanError(f"'{group}' has only one level, so it cannot have a variance. Drop its term.")
+        z, names = self.matrix(bar.effects)
+        return RandomTerm(group, levels, codes, names, z)
 
 
 def build_design(formula: str, data: pd.DataFrame) -> Design:
     """Rows with a missing value in a column of the formula are dropped, and counted."""
     parsed = parse_formula(formula)
-    try:
-        fixed = Formula(parsed.fixed)
-        parts = [fixed, *(Formula(f"I({part})") for part in parsed.response)]
-        parts += [Formula(bar.effects) for bar in parsed.bars]
-        used = {str(name) for part in parts for name in part.required_variables} - set(_R_NAMES)
-        used |= {name for bar in parsed.bars for name in bar.groups}
-        for name in sorted(used - set(data.columns)):
-            raise DeadpanError(f"The table has no column '{name}'. {suggest(name, map(str, data.columns))}")
-        complete = _as_factors(data[sorted(used)].dropna())
-        if complete.empty:
-            raise DeadpanError("No row has a value in every column of the formula.")
-        return Design(
-            *_response(parsed.response, complete),
-            *_matrix(fixed, complete),
-            [term for bar in parsed.bars for term in _random_terms(bar, complete)],
-            len(data) - len(complete),
-        )
-    except (FormulaicError, SyntaxError, ValueError) as error:
-        raise DeadpanError(f"The formula '{formula}' cannot be used: {str(error).splitlines()[0]}") from None
+    left, right = (side.names() for side in parsed.tree.args)
+    variables = Variables(data, left + right)
+    successes, trials, notes = _response(parsed.response, variables)
+    terms = [*parsed.fixed, *(term for bar in parsed.bars for term in (*bar.effects, bar.groups))]
+    cells = _Cells(variables, [node for term in terms for node in term], right)
+    offset = np.zeros(cells.count)
+    if parsed.offsets:
+        offset[cells.of_row] = sum(finite(variables.numbers(node), node) for node in parsed.offsets)
+    random = [cells.random_term(bar) for bar in parsed.bars]
+    x, names = cells.matrix(parsed.fixed)
+    dropped = len(data) - variables.rows
+    return Design(formula, successes, trials, cells.of_row, x, names, offset, random, dropped, notes)

@@ -4,125 +4,196 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linprog
+from scipy.linalg.lapack import dgeqrf, dtrtri
 from scipy.special import gammaln
 
-from deadpan.analysis.perception.glmm.design import Design, build_design
-from deadpan.analysis.perception.glmm.laplace import Factor, Laplace
-from deadpan.analysis.perception.glmm.layout import arrange
+from deadpan.analysis.perception.glmm.design import Design, RandomTerm, build_design
+from deadpan.analysis.perception.glmm.laplace import Laplace
+from deadpan.analysis.perception.glmm.layout import lower_numbers
 from deadpan.analysis.perception.glmm.links import LINKS, Link
-from deadpan.analysis.perception.glmm.optimise import maximise
+from deadpan.analysis.perception.glmm.optimise import Optimum, maximise
 from deadpan.analysis.perception.glmm.result import GlmmFit, RandomEffects
+from deadpan.analysis.perception.glmm.separation import Separation, separating_direction
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.music.arrays import Floats
 
+__all__ = ["Model", "Separation", "fit_glmm"]
+
 _SINGULAR = 1e-4
-_START_SD = 0.4
+_HUGE_SD = {"logit": 10, "probit": 5}
 
 
-def _estimable(x: Floats) -> list[int]:
-    """The columns that are not combinations of earlier ones."""
-    kept: list[int] = []
-    small = np.asarray(np.linalg.qr(x, mode="r"))
-    for column in range(x.shape[1]):
-        left = np.diagonal(np.linalg.qr(small[:, [*kept, column]], mode="r"))
-        if len(left) > len(kept) and abs(left[-1]) > 1e-9 * np.linalg.norm(small[:, column]):
-            kept.append(column)
-    return kept
+def _whiten(x: Floats) -> tuple[list[int], Floats]:
+    """The columns that are not combinations of earlier ones, and the matrix that makes those orthonormal.
+
+    On such columns the fit does not depend on the predictors' units or origins.
+    """
+    kept, sizes = list(range(x.shape[1])), np.sqrt(np.einsum("ij,ij->j", x, x))
+    small = x
+    while kept:
+        rank = np.arange(min(small.shape))
+        small = dgeqrf(small)[0][: len(rank)] * (rank[:, None] <= np.arange(len(kept)))
+        firm = [*(np.abs(small.diagonal()) > 1e-10 * sizes[kept[: len(rank)]]).tolist(), False]
+        if (first := firm.index(False)) == len(kept):
+            return kept, dtrtri(small)[0] * len(x) ** 0.5
+        small = np.delete(small, first, axis=1)
+        del kept[first]
+    return kept, np.zeros((0, 0))
 
 
-def _separated(design: Design) -> list[str]:
-    """Terms along which the likelihood rises for ever, because they predict some responses perfectly."""
-    x = design.x / np.abs(design.x).max(axis=0)
-    signed = np.unique(np.vstack([x[design.successes > 0], -x[design.successes < design.trials]]), axis=0)
-    best = linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(signed)), bounds=(-1, 1))
-    if not best.success or best.fun > -1e-6:
-        return []
-    return [name for name, weight in zip(design.names, best.x, strict=True) if abs(weight) > 1e-6]
+class Model:
+    """A design made ready for fitting, to its own responses or to many simulated ones."""
 
+    def __init__(self, design: Design, link: Link) -> None:
+        if link not in LINKS:
+            raise DeadpanError(f"There is no link '{link}'. {suggest(link, LINKS)}")
+        self.design, self.link, self.notes = design, link, list(design.notes)
+        trials = np.bincount(design.cells, design.trials)
+        self.kept, self.back = _whiten(design.x if trials.all() else design.x[trials > 0])
+        if not self.kept:
+            raise DeadpanError("The model needs at least one fixed effect, such as the intercept.")
+        self.names = [design.names[column] for column in self.kept]
+        aliased = [name for column, name in enumerate(design.names) if column not in self.kept]
+        self.terms: list[tuple[RandomTerm, Floats]] = []
+        for term in design.terms:
+            kept, back = _whiten(term.z)
+            aliased += [f"{name} over {term.group}" for n, name in enumerate(term.names) if n not in kept]
+            if kept:
+                white = RandomTerm(
+                    term.group,
+                    term.levels,
+                    term.codes,
+                    [term.names[n] for n in kept],
+                    term.z[:, kept].dot(back),
+                )
+                self.terms.append((white, back))
+        if aliased:
+            self.notes.append(f"Dropped, as other terms already determine them: {', '.join(aliased)}.")
+        x = design.x[:, self.kept].dot(self.back)
+        self.laplace = Laplace([term for term, _ in self.terms], x, design.offset, trials, link)
 
-class Separation(DeadpanError):
-    """Some terms predict responses perfectly, so their estimates are infinite."""
-
-
-def fit_design(design: Design, link: Link, formula: str = "", prior_sd: float | None = None) -> GlmmFit:
-    kept = _estimable(design.x)
-    aliased = [name for column, name in enumerate(design.names) if column not in kept]
-    messages = [f"Dropped, as other terms already determine them: {', '.join(aliased)}."] if aliased else []
-    design = replace(design, x=design.x[:, kept], names=[design.names[column] for column in kept])
-    if not kept:
-        raise DeadpanError("The model needs at least one fixed effect, such as the intercept.")
-    fixed, terms = len(kept), design.terms
-    spreads = [np.sqrt(np.mean(term.z**2, axis=0)).clip(1e-300) for term in terms]
-    layout = arrange([replace(t, z=t.z / s) for t, s in zip(terms, spreads, strict=True)], len(design.x))
-    # Orthogonal columns make the fit independent of the predictors' units.
-    basis, triangle = np.linalg.qr(design.x)
-    back = np.linalg.inv(triangle)
-    laplace = Laplace(layout, basis, design.successes, design.trials, link)
-    lowers = [np.tril_indices(len(term.names)) for term in terms]
-    diagonal = np.concatenate([np.zeros(0, dtype=bool), *(row == column for row, column in lowers)])
-    levels = np.repeat([len(term.levels) for term in terms], [len(row) for row, _ in lowers])
-    precision = back.T @ back / prior_sd**2 if prior_sd else np.zeros((fixed, fixed))
-
-    def objective(parameters: Floats) -> tuple[float, Floats]:
-        value, gradient = laplace(parameters)
-        gradient[:fixed] -= precision @ parameters[:fixed]
-        return value - float(parameters[:fixed] @ precision @ parameters[:fixed]) / 2, gradient
-
-    scale = np.diag(np.append(np.ones(fixed), 0.7 / np.sqrt(levels)))
-    scale[:fixed, :fixed] = np.linalg.cholesky(np.linalg.inv(laplace.information(_START_SD * diagonal)))
-    best = maximise(objective, np.append(np.zeros(fixed), _START_SD * diagonal), scale)
-    gamma, theta = np.split(best.point, [fixed])
-    extreme = np.abs(basis @ gamma).max() > (3.5 if link == "probit" else 8)
-    if not prior_sd and extreme and (separated := _separated(design)):
-        raise Separation(
-            f"Some responses are predicted perfectly by {', '.join(separated)}, so the estimates are "
-            "infinite (separation). Drop or merge those terms, or collect more data."
+    def fit(self, successes: Floats | None = None, *, prior_sd: float | None = None) -> GlmmFit:
+        """`successes` has one count for each row that the design kept. Raises `Separation`."""
+        design, laplace, back, fixed = self.design, self.laplace, self.back, len(self.back)
+        yes, total = design.successes if successes is None else successes, design.trials
+        laplace.successes = np.bincount(design.cells, yes)
+        laplace.precision = back.T @ back / prior_sd**2 if prior_sd else None
+        best = maximise(laplace)
+        gamma, theta = best.point.parameters[:fixed], best.point.parameters[fixed:]
+        covariance = best.covariance[:fixed, :fixed]
+        vague = bool(best.flat.size) and np.abs(best.flat[:fixed]).max() > 0.01
+        if not prior_sd and (vague or covariance.trace() > 300 or not best.converged):
+            self._refuse_separation()
+        estimates = back.dot(gamma)
+        loglik = best.point.value + (estimates.dot(estimates) / (2 * prior_sd**2) if prior_sd else 0)
+        if total.max() > 1:
+            loglik += (gammaln(total + 1) - gammaln(yes + 1) - gammaln(total - yes + 1)).sum()
+        random_effects, messages = self._random_effects(best)
+        converged = bool(best.converged and not vague)
+        if not converged:
+            messages.append("The fit did not converge, so its numbers cannot be trusted. Simplify the model.")
+        elif best.flat.size and not any(term.singular for term in random_effects):
+            messages.append("The data cannot tell some of the variances apart. Drop a random term.")
+        vcov = back.dot(covariance).dot(back.T)
+        lever = back.dot(covariance)
+        return GlmmFit(
+            formula=design.formula,
+            link=self.link,
+            loglik=float(loglik),
+            df=fixed + len(theta),
+            n_obs=len(yes),
+            dropped_rows=design.dropped_rows,
+            names=self.names,
+            estimates=estimates,
+            covariance=vcov,
+            random_effects=random_effects,
+            converged=converged,
+            messages=self.notes + messages,
+            theta_covariance=best.covariance[fixed:, fixed:],
+            covariance_slopes=-lever @ laplace.information_slopes(best.point, best.moves) @ lever.T,
         )
 
-    def vcov_at(point: Floats) -> Floats:
-        return back @ np.linalg.inv(laplace.information(point) + precision) @ back.T
+    def _random_effects(self, best: Optimum) -> tuple[list[RandomEffects], list[str]]:
+        effects, messages, first = [], [], len(self.back)
+        for (term, back), places in zip(self.terms, self.laplace.layout.positions, strict=True):
+            k = np.arange(len(back))
+            white = best.point.parameters[first + lower_numbers(len(k))] * (k[:, None] >= k)
+            first += len(k) * (len(k) + 1) // 2
+            singular = bool(np.abs(white.diagonal()).min() < _SINGULAR)
+            modes = best.point.modes[places].dot(back.T)
+            effects.append(
+                RandomEffects(term.group, term.names, term.levels, back.dot(white), modes, singular)
+            )
+            if np.abs(white).max() > _HUGE_SD[self.link]:
+                messages.append(
+                    f"The SD over {term.group} is huge, as its levels mostly give one answer each. The Laplace "
+                    "approximation is poor there, so the estimates cannot be trusted."
+                )
+        if bounded := [f"{' and '.join(term.names)} over {term.group}" for term in effects if term.singular]:
+            messages.append(
+                f"Singular fit: a variance is estimated at zero, or a correlation at ±1 ({'; '.join(bounded)}). "
+                "This is common with few levels, and the fixed effects still stand."
+            )
+        return effects, messages
 
-    slopes = [(vcov_at(theta + axis) - vcov_at(theta - axis)) / 2e-4 for axis in 1e-4 * np.eye(len(theta))]
-    effects, random_effects, first = Factor(layout, theta).times(laplace.modes), [], 0
-    for term, spread, lower, places in zip(terms, spreads, lowers, layout.positions, strict=True):
-        factor = np.zeros((len(spread), len(spread)))
-        factor[lower] = theta[first : (first := first + len(lower[0]))] / spread[lower[0]]
-        covariance = pd.DataFrame(factor @ factor.T, term.names, term.names)
-        modes = pd.DataFrame(effects[places] / spread, term.levels, term.names)
-        random_effects.append(RandomEffects(term.group, covariance, modes))
-    singular = bool((np.abs(theta[diagonal]) < _SINGULAR).any())
-    if singular:
-        messages.append("Singular fit: a variance is estimated at zero, or a correlation at ±1.")
-    if not best.converged:
-        messages.append("The fit did not converge, so its numbers cannot be trusted. Simplify the model.")
-    yes, total = design.successes, design.trials
-    ways = (gammaln(total + 1) - gammaln(yes + 1) - gammaln(total - yes + 1)).sum()
-    return GlmmFit(
-        formula=formula,
-        link=link,
-        loglik=float(best.value + gamma @ precision @ gamma / 2 + ways),
-        df=len(best.point),
-        n_obs=len(design.x),
-        dropped_rows=design.dropped_rows,
-        coefficients=pd.Series(back @ gamma, design.names),
-        vcov=pd.DataFrame(back @ best.covariance[:fixed, :fixed] @ back.T, design.names, design.names),
-        random_effects=random_effects,
-        singular=singular,
-        converged=best.converged,
-        messages=messages,
-        theta_vcov=best.covariance[fixed:, fixed:],
-        vcov_slopes=np.reshape(slopes, (len(theta), fixed, fixed)),
-    )
+    def _direction(self) -> Floats | None:
+        return separating_direction(self.laplace.x, self.laplace.successes, self.laplace.trials)
+
+    def _refuse_separation(self) -> None:
+        if (direction := self._direction()) is not None:
+            names = [name for name, lost in zip(self.names, self._lost(direction), strict=True) if lost]
+            raise Separation(
+                f"Some responses are predicted perfectly by {', '.join(names)}, so those have no finite "
+                "estimate (separation). Drop or merge the terms, or collect more data."
+            )
+
+    def _lost(self, direction: Floats) -> np.ndarray:
+        """Which coefficients the cells that are not predicted perfectly leave undetermined."""
+        x = self.laplace.x
+        rest = x[(np.abs(x @ direction) < 0.5) & (self.laplace.trials > 0)]
+        values, axes = np.linalg.eigh(rest.T @ rest)
+        free = self.back @ axes[:, values < 1e-12 * len(x)]
+        return np.linalg.norm(free, axis=1) > 1e-6 * np.linalg.norm(self.back, axis=1)
+
+    def fit_what_is_finite(self) -> GlmmFit:
+        """Under separation, the fit in the limit: responses predicted perfectly there add nothing to it."""
+        try:
+            return self.fit()
+        except Separation as error:
+            direction, design = self._direction(), self.design
+            assert direction is not None
+            lost, rest = self._lost(direction), (np.abs(self.laplace.x @ direction) < 0.5)[design.cells]
+            if lost.all():
+                raise
+            left = replace(design, successes=design.successes * rest, trials=design.trials * rest)
+            fit = Model(left, self.link).fit()
+            spread = np.array([[name == kept for kept in fit.names] for name in self.names], dtype=float)
+            spread[lost] = np.nan
+            note = f"{error} The other estimates are right, and come from the other {rest.sum()} rows."
+            return replace(
+                fit,
+                df=fit.df + len(self.names) - len(fit.names),
+                names=self.names,
+                estimates=spread @ fit.estimates,
+                covariance=spread @ fit.covariance @ spread.T,
+                covariance_slopes=spread @ fit.covariance_slopes @ spread.T,
+                messages=[
+                    *self.notes,
+                    note,
+                    *(
+                        text
+                        for text in fit.messages
+                        if not text.startswith("Dropped") and text not in self.notes
+                    ),
+                ],
+            )
 
 
 def fit_glmm(
     formula: str, data: pd.DataFrame, link: Link = "logit", *, prior_sd: float | None = None
 ) -> GlmmFit:
-    """Fit a binomial mixed model, as lme4's `glmer` does.
+    """Fit a binomial mixed model, as lme4's `glmer` does. Raises `Separation` if an estimate is infinite.
 
     `prior_sd` puts a normal prior on each fixed effect, which keeps separated estimates finite.
     """
-    if link not in LINKS:
-        raise DeadpanError(f"There is no link '{link}'. {suggest(link, LINKS)}")
-    return fit_design(build_design(formula, data), link, formula, prior_sd)
+    return Model(build_design(formula, data), link).fit(prior_sd=prior_sd)

@@ -1,78 +1,119 @@
-"""lme4's formula syntax: the response, the fixed part and the random terms, as text."""
+"""An lme4 formula as its response, fixed terms and random terms, by R's rules."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable
+from typing import NamedTuple
 
+from deadpan.analysis.perception.glmm.syntax import Node, read_expression
 from deadpan.core.errors import DeadpanError
 
-
-@dataclass(frozen=True)
-class Bar:
-    """`(effects | a:b)`, where `groups` is (a, b); `||` is not `correlated`."""
-
-    effects: str
-    groups: tuple[str, ...]
-    correlated: bool
+MOST_COLUMNS = 500
+Term = tuple[Node, ...]  # the variables that are multiplied; the intercept has none
 
 
-@dataclass(frozen=True)
-class Parsed:
-    response: list[str]
-    fixed: str
+class Bar(NamedTuple):
+    """`(effects | a:b)`, where `groups` is (a, b)."""
+
+    effects: list[Term]
+    groups: Term
+
+
+class Formula(NamedTuple):
+    tree: Node
+    response: tuple[Node, ...]
+    fixed: list[Term]
+    offsets: list[Node]
     bars: list[Bar]
 
 
-def _top_level(text: str) -> Iterator[tuple[int, str]]:
-    """The characters outside brackets and quotes, with the outermost brackets themselves."""
-    depth, quote = 0, ""
-    for place, char in enumerate(text):
-        if quote or char in "`'\"":
-            quote = "" if char == quote else quote or char
-            continue
-        depth -= char in ")]"
-        if depth < 0:
-            break
-        if depth == 0:
-            yield place, char
-        depth += char in "(["
-    if depth or quote:
-        raise DeadpanError(f"The formula has an unmatched bracket or quote in '{text.strip()}'.")
+class _Expansion:
+    """A term is a bit mask over the variables, in the order in which they first appear."""
+
+    def __init__(self) -> None:
+        self.variables: dict[Node, int] = {}
+        self.intercept = True
+
+    def __call__(self, node: Node, adding: bool = True) -> list[int]:
+        kind, args = node.kind, node.args
+        if kind == "number" and node.value in ("0", "1"):
+            self.intercept = adding == (node.value == "1")
+            return []
+        if kind in ("name", "call") or _is_bar(node):
+            return [self.variables.setdefault(node, 1 << len(self.variables))]
+        if kind in ("|", "||"):
+            raise DeadpanError("A random term needs its brackets, as in (1 | participant).")
+        if kind not in ("(", "+", "-", "*", ":", "/", "^"):
+            raise DeadpanError(f"'{node}' is not a term. For arithmetic or a comparison, write I({node}).")
+        if len(args) == 1:
+            inside = self(args[0], adding != (kind == "-"))
+            return [] if kind == "-" else inside
+        left = self(args[0], adding)
+        if kind == "^":
+            if args[1].kind != "number" or not args[1].value.isdigit() or int(args[1].value[:9]) < 1:
+                raise DeadpanError(f"'{node}' needs a whole power. For arithmetic, write I({node}).")
+            terms = left
+            for _ in range(min(int(args[1].value[:9]), len(left)) - 1):
+                terms = _distinct(a | b for a in left for b in terms)
+            return terms
+        right = self(args[1], adding != (kind == "-"))
+        if kind == "+":
+            return _distinct(left + right)
+        if kind == "-":
+            return [term for term in left if term not in right]
+        if not (left and right):
+            raise DeadpanError(f"'{node}' multiplies a term by a number. For arithmetic, write I({node}).")
+        if kind == "/":
+            outer = sum(bit for bit in self.variables.values() if any(bit & term for term in left))
+            return _distinct(left + [outer | term for term in right])
+        return _distinct((left + right) * (kind == "*") + [a | b for a in left for b in right])
 
 
-def _split(text: str, separator: str) -> list[str]:
-    cuts = [-1, *(place for place, char in _top_level(text) if char == separator), len(text)]
-    return [text[start + 1 : end].strip() for start, end in pairwise(cuts)]
+def _distinct(terms: Iterable[int]) -> list[int]:
+    if len(distinct := list(dict.fromkeys(terms))) > MOST_COLUMNS:
+        raise DeadpanError(f"The formula expands to more than {MOST_COLUMNS} terms. Use fewer interactions.")
+    return distinct
 
 
-def _bars(inside: str) -> list[Bar]:
-    effects, *middle, grouping = _split(inside, "|")
-    nested = [[name.strip("`") for name in _split(level, ":")] for level in _split(grouping, "/")]
-    if middle not in ([], [""]) or not effects or not all(all(level) for level in nested):
-        raise DeadpanError(f"'({inside})' is not a random term. Write it like (1 + signal | participant).")
-    return [Bar(effects, tuple(sum(nested[:depth], [])), not middle) for depth in range(1, len(nested) + 1)]  # noqa: RUF017
+def _is_bar(node: Node) -> bool:
+    return node.kind == "(" and node.args[0].kind in ("|", "||")
 
 
-def parse_formula(formula: str) -> Parsed:
-    sides = _split(formula, "~")
-    if len(sides) != 2 or not all(sides):
+def _terms(node: Node) -> list[Term]:
+    expand = _Expansion()
+    masks = sorted(expand(node), key=int.bit_count)
+    terms = [tuple(node for node, bit in expand.variables.items() if bit & mask) for mask in masks]
+    return [(), *terms] if expand.intercept else terms
+
+
+def _is_special(node: Node) -> bool:
+    return _is_bar(node) or (node.kind, node.value, len(node.args)) == ("call", "offset", 1)
+
+
+def _bars(node: Node) -> list[Bar]:
+    effects, groups = (_terms(side) for side in node.args)
+    groups = [group for group in groups if group]
+    if not effects or not groups or any(_is_special(part) for term in effects + groups for part in term):
+        raise DeadpanError(f"'({node})' is not a random term. Write it like (1 + signal | participant).")
+    parts = [effects] if node.kind == "|" else [[term] for term in effects]
+    return [Bar(part, group) for group in groups for part in parts]
+
+
+def parse_formula(formula: str) -> Formula:
+    tree = read_expression(formula)
+    if tree.kind != "~":
         raise DeadpanError(f"'{formula}' is not a formula. Write it like y ~ x + (1 | participant).")
-    left, right = sides
-    counts = re.fullmatch(r"cbind\s*\((.*)\)", left, re.DOTALL)
-    response = _split(counts[1], ",") if counts else [left]
-    if counts and len(response) != 2:
+    left, right = tree.args
+    counts = (left.kind, left.value) == ("call", "cbind")
+    if counts and len(left.args) != 2:
         raise DeadpanError(f"'{left}' must be cbind(successes, failures).")
-    bars, fixed, done = [], "", 0
-    brackets = [place for place, char in _top_level(right) if char in "()"]
-    for start, end in zip(brackets[::2], brackets[1::2], strict=True):
-        if len(_split(right[start + 1 : end], "|")) > 1:
-            before, after = right[done:start].rstrip(), right[end + 1 :].lstrip()
-            if (start and not before.endswith("+")) or after[:1] not in ("", "+", "-"):
-                raise DeadpanError(f"The random term {right[start : end + 1]} must be joined with '+'.")
-            bars += _bars(right[start + 1 : end])
-            fixed, done = fixed + before.removesuffix("+"), end + 1
-    fixed = (fixed + right[done:]).strip().removeprefix("+").strip()
-    if len(_split(fixed, "|")) > 1:
-        raise DeadpanError("A random term needs its brackets, as in (1 | participant).")
-    return Parsed(response, fixed or "1", bars)
+    parsed = Formula(tree, left.args if counts else (left,), [], [], [])
+    for term in _terms(right):
+        special = [node for node in term if _is_special(node)]
+        if not special:
+            parsed.fixed.append(term)
+        elif len(term) > 1:
+            raise DeadpanError(f"The term {special[0]} must be joined to the others with '+'.")
+        elif _is_bar(term[0]):
+            parsed.bars.extend(_bars(term[0].args[0]))
+        else:
+            parsed.offsets.append(term[0].args[0])
+    return parsed

@@ -1,138 +1,131 @@
 """The Laplace approximation to the log-likelihood, with its exact gradient.
 
-The random effects are b = Λu with u standard normal. For probit the determinant uses the expected
-information, as lme4's does.
+The parameters are the fixed effects and theta, the Cholesky factors of the terms' covariances. For
+probit the determinant uses the expected information, as lme4's does.
 """
 
-import numpy as np
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+from typing import NamedTuple
 
-from deadpan.analysis.perception.glmm.layout import Layout
-from deadpan.analysis.perception.glmm.links import LINKS, Derivatives, Link
+import numpy as np
+from scipy.linalg.blas import idamax
+
+from deadpan.analysis.perception.glmm.curvature import Curvature
+from deadpan.analysis.perception.glmm.design import RandomTerm
+from deadpan.analysis.perception.glmm.layout import Layout, lower_numbers
+from deadpan.analysis.perception.glmm.links import LINKS, Link
 from deadpan.music.arrays import Floats
 
 
-class Factor:
-    """Λ, the Cholesky factor of the random effects' covariance."""
+class Point(NamedTuple):
+    """The likelihood at `parameters`, expanded about the linear predictor `guess`.
 
-    def __init__(self, layout: Layout, theta: Floats) -> None:
-        padded = np.append(theta, 0)
-        self.layout, self.head, self.tail = layout, padded[layout.theta_head], padded[layout.theta_tail]
+    `eta` is one Newton step nearer to the modes' predictor, and `moved` is that step's largest entry.
+    """
 
-    def parts(self, vectors: Floats) -> tuple[Floats, Floats]:
-        """A vector or matrix over all effects, as (blocks, size, columns) and (tail, columns)."""
-        layout, columns = self.layout, 1 if vectors.ndim == 1 else vectors.shape[1]
-        cut = layout.blocks * layout.size
-        return vectors[:cut].reshape(layout.blocks, layout.size, columns), vectors[cut:].reshape(-1, columns)
-
-    @staticmethod
-    def joined(head: Floats, tail: Floats, like: Floats) -> Floats:
-        return np.concatenate([head.ravel(), tail.ravel()]).reshape(like.shape)
-
-    def times(self, vectors: Floats) -> Floats:
-        head, tail = self.parts(vectors)
-        return self.joined(self.head @ head, self.tail @ tail, vectors)
-
-    def transposed_times(self, vectors: Floats) -> Floats:
-        head, tail = self.parts(vectors)
-        return self.joined(self.head.T @ head, self.tail.T @ tail, vectors)
-
-
-class Curvature:
-    """H = I + Λ'Z'WZΛ, with the head eliminated block by block."""
-
-    def __init__(self, factor: Factor, weights: Floats) -> None:
-        layout, self.factor = factor.layout, factor
-        self.raw = head, cross, tail = layout.split(weights @ layout.products)
-        self.head = factor.head.T @ head @ factor.head + np.eye(layout.size)
-        cross = factor.head.T @ cross @ factor.tail
-        self.head_inverse = np.linalg.inv(self.head)
-        self.coupling = self.head_inverse @ cross
-        self.schur = (
-            factor.tail.T @ tail @ factor.tail + np.eye(layout.tail) - _sum_blocks(cross, self.coupling)
-        )
-        self.schur_inverse = np.linalg.inv(self.schur)
-
-    def solve(self, vectors: Floats) -> Floats:
-        head, tail = self.factor.parts(vectors)
-        tail = self.schur_inverse @ (tail - _sum_blocks(self.coupling, head))
-        return self.factor.joined(self.head_inverse @ head - self.coupling @ tail, tail, vectors)
-
-    def log_determinant(self) -> float:
-        return float(np.linalg.slogdet(self.head)[1].sum() + np.linalg.slogdet(self.schur)[1])
-
-    def inverse_blocks(self) -> tuple[Floats, Floats, Floats]:
-        cross = -self.coupling @ self.schur_inverse
-        return self.head_inverse - cross @ self.coupling.mT, cross, self.schur_inverse
-
-
-def _sum_blocks(left: Floats, right: Floats) -> Floats:
-    """The sum over blocks of left' @ right."""
-    rows = left.shape[0] * left.shape[1]
-    return left.reshape(rows, left.shape[2]).T @ right.reshape(rows, right.shape[2])
+    parameters: Floats
+    value: float
+    gradient: Floats
+    guess: Floats
+    eta: Floats
+    moved: float
+    modes: Floats
+    weights: Floats
+    curvature: Curvature
+    modes_by_sigma: Floats
+    by_sigma: Floats
+    jacobian: Floats
 
 
 class Laplace:
-    """Parameters are the fixed effects followed by theta. Each call starts from the last call's modes."""
+    """Set `successes` before use. `precision` is that of a normal prior on the fixed effects."""
 
-    def __init__(self, layout: Layout, x: Floats, successes: Floats, trials: Floats, link: Link) -> None:
-        self.layout, self.x = layout, x
-        self._link = lambda eta: LINKS[link](eta, successes, trials)
-        self.modes = np.zeros(layout.z.shape[1])
-        self.weights = self._link(np.zeros(len(x))).expected
+    successes: Floats
+    precision: Floats | None = None
 
-    def _find_modes(self, factor: Factor, offset: Floats) -> Derivatives:
-        """Newton's method with step halving; the objective is strictly concave."""
-        z, u = self.layout.z, self.modes
-        at = self._link(offset + z @ factor.times(u))
-        for _ in range(200):
-            slope = factor.transposed_times(at.score @ z) - u
-            step = Curvature(factor, at.observed).solve(slope)
-            gain, before = float(slope @ step), at.loglik - u @ u / 2
-            for _ in range(40):
-                at = self._link(offset + z @ factor.times(u + step))
-                if gain < 1e-6 or at.loglik - (u + step) @ (u + step) / 2 >= before:
-                    break
-                step = step / 2
-            u = u + step
-            if gain < 1e-10:
-                break
-        self.modes, self.weights = u, at.expected
-        return at
+    def __init__(
+        self, terms: Sequence[RandomTerm], x: Floats, offset: Floats, trials: Floats, link: Link
+    ) -> None:
+        self.layout, self.x, self.offset, self.trials = Layout(terms, len(x)), x, offset, trials
+        self.link, self.fixed = LINKS[link], x.shape[1]
+        count, first = self.layout.count, 0
+        # Covariance parameter m is theta' squares[m] theta / 2; the last is a zero, for padding.
+        self.squares, self.diagonal = np.zeros((count + 1, count, count)), np.zeros(count, dtype=bool)
+        for term in terms:
+            k = len(term.names)
+            number = (first + lower_numbers(k)).tolist()
+            for c, j, i in combinations_with_replacement(range(k), 3):
+                self.squares[number[i][j], number[i][c], number[j][c]] += 1
+                self.squares[number[i][j], number[j][c], number[i][c]] += 1
+                self.diagonal[number[i][i]] = True
+            first += k * (k + 1) // 2
 
-    def __call__(self, parameters: Floats) -> tuple[float, Floats]:
-        """The log-likelihood, without its binomial coefficients, and its gradient."""
-        layout, fixed = self.layout, self.x.shape[1]
-        factor = Factor(layout, parameters[fixed:])
-        at = self._find_modes(factor, self.x @ parameters[:fixed])
-        u, curvature = self.modes, Curvature(factor, at.expected)
-        loglik = at.loglik - (u @ u + curvature.log_determinant()) / 2
+    def expand(self, parameters: Floats, guess: Floats) -> Point:
+        layout, beta, theta = self.layout, parameters[: self.fixed], parameters[self.fixed :]
+        jacobian = self.squares.dot(theta)
+        sigma, jacobian = 0.5 * jacobian.dot(theta), jacobian[:-1]
+        loglik, score, weights, expected, slope = self.link(guess, self.successes, self.trials)
+        curvature = Curvature(layout, sigma, weights)
+        measured = curvature if expected is weights else Curvature(layout, sigma, expected)
+        log_determinant, slopes, leverage = measured.determinant()
 
+        gap = self.x.dot(beta) + self.offset - guess
+        modes = curvature.times(layout.z_t @ (score - weights * gap))
+        step = gap + layout.z @ modes
+        residual = score - weights * step
         # The determinant moves with the weights, and so with the modes: `pull` carries that back.
-        head, cross, tail = curvature.inverse_blocks()
-        covariance = [
-            factor.head @ head @ factor.head.T,
-            2 * factor.head @ cross @ factor.tail.T,
-            factor.tail @ tail @ factor.tail.T,
-        ]
-        direct = -0.5 * at.slope * (layout.products @ np.concatenate([part.ravel() for part in covariance]))
-        observed = curvature if at.observed is at.expected else Curvature(factor, at.observed)
-        pull = observed.solve(factor.transposed_times(direct @ layout.z))
-        by_row = at.score + direct - at.observed * (layout.z @ factor.times(pull))
-
-        left = factor.parts(np.column_stack([by_row @ layout.z, at.score @ layout.z]))
-        right = factor.parts(np.column_stack([u, pull]))
-        raw_head, raw_cross, raw_tail = curvature.raw
-        by_head = left[0] @ right[0].mT - raw_head @ factor.head @ head - raw_cross @ factor.tail @ cross.mT
-        by_tail = (
-            left[1] @ right[1].T - raw_tail @ factor.tail @ tail - _sum_blocks(raw_cross, factor.head @ cross)
+        direct = -0.5 * slope * leverage
+        pull = direct - weights * (layout.z @ curvature.times(layout.z_t @ direct))
+        dual = np.zeros(layout.effects + 1)
+        dual[:-1] = scaled = layout.z_t @ residual
+        modes_by_sigma = dual[layout.partners]
+        by_sigma = (0.5 * scaled + layout.z_t @ pull).dot(modes_by_sigma) - 0.5 * slopes
+        value = (
+            loglik
+            + direct.dot(step)
+            + ((score + residual).dot(step) - scaled.dot(modes) - log_determinant) / 2
         )
-        by_theta = np.zeros(len(parameters) - fixed + 1)
-        np.add.at(by_theta, layout.theta_head, by_head.sum(axis=0))
-        np.add.at(by_theta, layout.theta_tail, by_tail)
-        return float(loglik), np.append(by_row @ self.x, by_theta[:-1])
+        by_beta = (residual + pull).dot(self.x)
+        if self.precision is not None:
+            by_beta -= self.precision.dot(beta)
+            value -= beta.dot(self.precision).dot(beta) / 2
+        gradient = np.concatenate([by_beta, by_sigma.dot(jacobian)])
+        moved = abs(step[idamax(step)])
+        return Point(
+            parameters, value, gradient, guess, guess + step, moved, modes, weights, curvature,
+            modes_by_sigma, by_sigma, jacobian,
+        )  # fmt: skip
 
-    def information(self, theta: Floats) -> Floats:
-        """The fixed effects' information at `theta`, with the weights of the last call."""
-        factor, weighted = Factor(self.layout, theta), self.x * self.weights[:, None]
-        shared = factor.transposed_times(self.layout.z.T @ weighted)
-        return self.x.T @ weighted - shared.T @ Curvature(factor, self.weights).solve(shared)
+    def settle(self, parameters: Floats, guess: Floats, within: float) -> Point:
+        """Expand again until the modes move by less than `within`. Long steps are damped."""
+        point = self.expand(parameters, guess)
+        for _ in range(60):
+            if not point.moved > within:
+                break
+            share = 1 if point.moved < 1 else (1 + np.log(point.moved)) / point.moved
+            point = self.expand(parameters, point.guess + share * (point.eta - point.guess))
+        return point
+
+    def linearise(self, point: Point) -> tuple[Floats, Floats]:
+        """How the modes' predictor moves with each parameter, and the average information.
+
+        The latter (Gilmour, Thompson and Cullis's) is a cheap stand-in for the curvature.
+        """
+        layout, fixed = self.layout, self.fixed
+        direct = np.concatenate([self.x, layout.z @ point.modes_by_sigma.dot(point.jacobian)], axis=1)
+        weighted = direct * point.weights[:, None]
+        total = direct - layout.z @ point.curvature.times(layout.z_t @ weighted)
+        information = weighted.T.dot(total)
+        information[fixed:, fixed:] *= 0.5
+        information[fixed:, fixed:] -= self.squares[:-1].T.dot(point.by_sigma)
+        if self.precision is not None:
+            information[:fixed, :fixed] += self.precision
+        return total, information
+
+    def information_slopes(self, point: Point, moves: Floats) -> Floats:
+        """The derivative of the fixed effects' information by each theta, with the weights held."""
+        scaled = self.layout.z_t @ (moves[:, : self.fixed] * point.weights[:, None])
+        padded = np.concatenate([scaled, np.zeros((1, self.fixed))])
+        by_sigma = np.array([scaled.T.dot(padded[partner]) for partner in self.layout.partners.T])
+        return -by_sigma.reshape(-1, self.fixed, self.fixed).T.dot(point.jacobian).T

@@ -6,7 +6,7 @@ are then linear in the number of listeners.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,114 +16,127 @@ from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats, Ints
 
 LARGEST_TAIL = 5000
+MOST_ENTRIES = 300_000_000
+MOST_VARIANCES = 200
+_DENSE = 20_000
 
 
-def _seats(term: RandomTerm, head: Ints) -> tuple[Ints, Ints] | None:
-    """If the term is nested in the head: each level's block, and its rank within that block."""
-    block = np.zeros(len(term.levels), dtype=int)
-    block[term.codes] = head
-    if (block[term.codes] != head).any():
-        return None
-    order = np.argsort(block, kind="stable")
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order)) - np.searchsorted(block[order], block[order])
-    return block, rank
-
-
-def _sizes(terms: Sequence[RandomTerm], head: Ints) -> tuple[int, int, int]:
-    size = tail = 0
-    for term in terms:
-        if seats := _seats(term, head):
-            size += len(term.names) * (seats[1].max() + 1)
-        else:
-            tail += len(term.names) * len(term.levels)
-    return head.max() + 1, size, tail
-
-
-def _cost(blocks: int, size: int, tail: int) -> float:
-    return float(blocks) * size * (size + tail) ** 2 + float(tail) ** 3
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """`theta_head` and `theta_tail` say which parameter fills each entry of the Cholesky factors (-1: none).
-
-    `positions` holds, for each term, the place of each level's effects in the vector of all effects.
-    `products.T @ w` gives the head, cross and tail parts of Z'WZ, flattened.
-    """
+class _Seating(NamedTuple):
+    """For each term that is nested in the head, `seats` has each level's block and its rank there."""
 
     blocks: int
     size: int
     tail: int
-    theta_head: Ints
-    theta_tail: Ints
-    positions: list[Ints]
-    z: sparse.csr_array
-    products: sparse.csr_array
+    seats: list[tuple[Ints, Ints] | None]
 
-    def split(self, flat: Floats) -> tuple[Floats, Floats, Floats]:
-        blocks, size, tail = self.blocks, self.size, self.tail
-        head, cross, rest = np.split(flat, [blocks * size * size, blocks * size * (size + tail)])
-        return head.reshape(blocks, size, size), cross.reshape(blocks, size, tail), rest.reshape(tail, tail)
+    def cost(self) -> float:
+        return float(self.blocks) * self.size * (self.size + self.tail) ** 2 + float(self.tail) ** 3
 
 
-def _rows(columns: Ints, values: Floats, width: int) -> sparse.csr_array:
-    starts = np.arange(len(columns) + 1) * columns.shape[1]
-    return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=(len(columns), width))
+def _seats(term: RandomTerm, head: RandomTerm) -> tuple[Ints, Ints] | None:
+    count = len(term.levels)
+    if term.group == head.group:
+        return np.arange(count), np.zeros(count, dtype=int)
+    block = np.zeros(count, dtype=int)
+    block[term.codes] = head.codes
+    if (block[term.codes] != head.codes).any():
+        return None
+    order = np.argsort(block, kind="stable")
+    rank = np.empty_like(order)
+    rank[order] = np.arange(count) - np.searchsorted(block[order], block[order])
+    return block, rank
 
 
-def _products(
-    columns: Ints, values: Floats, in_head: Ints, blocks: int, size: int, tail: int
-) -> sparse.csr_array:
-    heads, tails = np.flatnonzero(in_head), np.flatnonzero(~in_head)
-    local = np.where(in_head, columns % max(size, 1), columns - blocks * size)
-    parts = [
-        (heads, heads, columns, size, 0),
-        (heads, tails, columns, tail, blocks * size * size),
-        (tails, tails, local, tail, blocks * size * (size + tail)),
-    ]
+def _seating(terms: Sequence[RandomTerm], head: RandomTerm) -> _Seating:
+    seats, size, tail = [_seats(term, head) for term in terms], 0, 0
+    for term, seat in zip(terms, seats, strict=True):
+        if seat:
+            size += len(term.names) * (int(seat[1].max()) + 1)
+        else:
+            tail += len(term.names) * len(term.levels)
+    return _Seating(len(head.levels), size, tail, seats)
+
+
+def _matrix(columns: Ints, values: Floats, width: int) -> tuple[Floats, Floats]:
+    """The matrix with these entries in each row, and its transpose. Sparse, unless it is small."""
     rows = len(columns)
-    places = [
-        (row[:, a, None] * width + local[:, None, b] + start).reshape(rows, -1)
-        for a, b, row, width, start in parts
-    ]
-    products = [(values[:, a, None] * values[:, None, b]).reshape(rows, -1) for a, b, *_ in parts]
-    return _rows(np.hstack(places), np.hstack(products), blocks * size * (size + tail) + tail * tail)
+    if rows * width < _DENSE:
+        matrix = np.zeros((rows, width))
+        matrix[np.arange(rows)[:, None], columns] = values
+    else:
+        starts = np.arange(rows + 1) * columns.shape[1]
+        matrix = sparse.csr_array((values.ravel(), columns.ravel(), starts), (rows, width), copy=True)
+        matrix.eliminate_zeros()  # type: ignore[attr-defined]
+    return matrix, matrix.T
 
 
-def arrange(terms: Sequence[RandomTerm], rows: int) -> Layout:
-    """Parameters run term by term, each the lower triangle of its factor, row by row."""
-    heads = list({term.group: term.codes for term in terms}.values()) or [np.zeros(rows, dtype=int)]
-    head = min(heads, key=lambda codes: _cost(*_sizes(terms, codes)))
-    blocks, size, tail = _sizes(terms, head)
-    if max(size, tail) > LARGEST_TAIL:
-        raise DeadpanError(
-            f"Besides its largest group, the model has {max(size, tail)} random effects; the limit is "
-            f"{LARGEST_TAIL}. Check that each group is a label and not a measurement."
+class Layout:
+    """The covariance parameters run term by term, each the lower triangle of its matrix, row by row.
+
+    `head_template` and `tail_template` say which parameter fills each entry of Σ (`count`: none).
+    `positions` holds, for each term, the place of each level's effects in the vector of all effects.
+    `partners[i, m]` is the effect j for which Σ[i, j] is parameter m (`effects`: none).
+    `products_t @ w` gives the head, cross and tail parts of Z'WZ, flattened.
+    """
+
+    def __init__(self, terms: Sequence[RandomTerm], rows: int) -> None:
+        heads = {term.group: term for term in terms}.values()
+        seating = min(
+            (_seating(terms, head) for head in heads), key=_Seating.cost, default=_Seating(0, 0, 0, [])
         )
-    templates = {True: np.full((size, size), -1), False: np.full((tail, tail), -1)}
-    filled, first, positions, in_head = {True: 0, False: 0}, 0, [], []
-    for term in terms:
-        k, seats = len(term.names), _seats(term, head)
-        nested = seats is not None
-        base, rank = (seats[0] * size, seats[1]) if seats else (blocks * size, np.arange(len(term.levels)))
-        positions.append((base + filled[nested] + rank * k)[:, None] + np.arange(k))
-        lower = np.tril_indices(k)
-        corners = filled[nested] + k * np.arange(rank.max() + 1)[:, None]
-        templates[nested][corners + lower[0], corners + lower[1]] = first + np.arange(len(lower[0]))
-        filled[nested] += k * len(corners)
-        first += len(lower[0])
-        in_head += [nested] * k
-    empty = np.zeros((rows, 0), dtype=int)
-    columns = np.hstack([empty, *(place[term.codes] for place, term in zip(positions, terms, strict=True))])
-    values = np.hstack([empty.astype(float), *(term.z for term in terms)])
-    return Layout(
-        blocks,
-        size,
-        tail,
-        templates[True],
-        templates[False],
-        positions,
-        _rows(columns, values, blocks * size + tail),
-        _products(columns, values, np.array(in_head, dtype=bool), blocks, size, tail),
-    )
+        self.blocks, self.size, self.tail = blocks, size, tail = seating[:3]
+        self.count = count = sum(len(term.names) * (len(term.names) + 1) // 2 for term in terms)
+        if count > MOST_VARIANCES:
+            raise DeadpanError(
+                f"The model has {count} variances and correlations; the limit is {MOST_VARIANCES}."
+            )
+        if max(size, tail) > LARGEST_TAIL or blocks * size * (size + tail) > MOST_ENTRIES:
+            raise DeadpanError(
+                f"The model crosses {blocks * size} random effects with {max(size, tail)} others; the limits are "
+                f"{LARGEST_TAIL} others and {MOST_ENTRIES:,} crossings. Check that each group is a label and "
+                "not a measurement."
+            )
+        self.cut, self.effects = blocks * size, blocks * size + tail
+        self.head_template, self.tail_template = np.full((size, size), count), np.full((tail, tail), count)
+        self.partners = np.full((self.effects, count), self.effects)
+        self.positions: list[Ints] = []
+        filled, first = [0, 0], 0
+        for term, seat in zip(terms, seating.seats, strict=True):
+            k, nested = len(term.names), seat is not None
+            base, rank = (seat[0] * size, seat[1]) if seat else (self.cut, np.arange(len(term.levels)))
+            local = filled[nested] + rank[:, None] * k + np.arange(k)
+            self.positions.append(places := (local.T + base).T)
+            numbers = first + lower_numbers(k)
+            template = self.head_template if nested else self.tail_template
+            template[local[:, :, None], local[:, None, :]] = numbers
+            self.partners[places[:, :, None], numbers] = places[:, None, :]
+            filled[nested], first = int(local.max()) + 1, first + k * (k + 1) // 2
+        order = sorted(range(len(terms)), key=lambda n: seating.seats[n] is None)
+        none = np.zeros((rows, 0), dtype=int)
+        columns = np.concatenate([none, *(self.positions[n][terms[n].codes] for n in order)], axis=1)
+        values = np.concatenate([none, *(terms[n].z for n in order)], axis=1, dtype=float)
+        self.z, self.z_t = _matrix(columns, values, self.effects)
+        in_head = sum(len(term.names) for term, seat in zip(terms, seating.seats, strict=True) if seat)
+        self.products, self.products_t = self._products(columns, values, in_head)
+
+    def _products(self, columns: Ints, values: Floats, in_head: int) -> tuple[Floats, Floats]:
+        cut, size, tail, rows = self.cut, self.size, self.tail, len(columns)
+        heads, tails = (
+            (columns[:, :in_head], values[:, :in_head]),
+            (columns[:, in_head:] - cut, values[:, in_head:]),
+        )
+        parts = [(heads, (heads[0] % max(size, 1), heads[1]), size, 0)]
+        if tail:
+            parts += [(heads, tails, tail, cut * size), (tails, tails, tail, cut * (size + tail))]
+        places = [
+            (a[0][:, :, None] * width + start + b[0][:, None]).reshape(rows, -1)
+            for a, b, width, start in parts
+        ]
+        products = [(a[1][:, :, None] * b[1][:, None]).reshape(rows, -1) for a, b, *_ in parts]
+        width = cut * (size + tail) + tail * tail
+        return _matrix(np.concatenate(places, axis=1), np.concatenate(products, axis=1), width)
+
+
+def lower_numbers(k: int) -> Ints:
+    """Numbers the entries of a symmetric matrix by their place in its lower triangle."""
+    return np.array([[max(i, j) * (max(i, j) + 1) // 2 + min(i, j) for j in range(k)] for i in range(k)])

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_ndtr
+from scipy.special import erfcx, expit, ndtr
 
 from deadpan.music.arrays import Floats
 
@@ -21,24 +21,32 @@ class Derivatives(NamedTuple):
 
 
 def logit(eta: Floats, successes: Floats, trials: Floats) -> Derivatives:
-    mean, rest = expit(eta), expit(-eta)
-    weight = trials * mean * rest
-    loglik = successes @ eta - trials @ np.logaddexp(0, eta)
-    return Derivatives(loglik, successes - trials * mean, weight, weight, weight * (rest - mean))
+    log_total = np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))
+    mean, rest = np.exp(eta - log_total), np.exp(-log_total)
+    count = trials * mean
+    weight = count * rest
+    loglik = successes.dot(eta) - trials.dot(log_total)
+    return Derivatives(loglik, successes - count, weight, weight, weight * (rest - mean))
 
 
 def probit(eta: Floats, successes: Floats, trials: Floats) -> Derivatives:
-    failures = trials - successes
-    log_yes, log_no, log_density = log_ndtr(eta), log_ndtr(-eta), -0.5 * (eta**2 + np.log(2 * np.pi))
-    yes, no = np.exp(log_density - log_yes), np.exp(log_density - log_no)
-    expected = trials * yes * no
+    """Works with the rarer answer and the commoner one, so that one special function gives both tails."""
+    far, sign = np.abs(eta), np.copysign(1.0, eta)
+    rare_count = np.where(sign > 0, trials - successes, successes)
+    common_count = trials - rare_count
+    exponent, scaled = -0.5 * far * far, 0.5 * erfcx(far * 0.5**0.5)
+    bell = np.exp(exponent)
+    chance = scaled * bell
+    rare, common = (2 * np.pi) ** -0.5 / scaled, (2 * np.pi) ** -0.5 * bell / (1 - chance)
+    up, down, expected = common_count * common, rare_count * rare, trials * rare * common
     return Derivatives(
-        successes @ log_yes + failures @ log_no,
-        successes * yes - failures * no,
-        successes * yes * (yes + eta) + failures * no * (no - eta),
+        rare_count.dot(np.log(scaled) + exponent) + common_count.dot(np.log1p(-chance)),
+        sign * (up - down),
+        up * (common + far) + down * (rare - far),
         expected,
-        expected * (no - yes - 2 * eta),
+        sign * expected * (rare - common - 2 * far),
     )
 
 
 LINKS = {"logit": logit, "probit": probit}
+CHANCE = {"logit": expit, "probit": ndtr}

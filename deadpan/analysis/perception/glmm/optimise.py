@@ -1,55 +1,101 @@
-"""Finding the maximum of a smooth function, and proving that it is one.
+"""Finding the likelihood's maximum by Newton's method, and proving that it is one.
 
-Theta is left unconstrained: the likelihood is the same for either sign of a column of Λ, so a zero
-variance is an ordinary stationary point that Newton's method reaches exactly.
+Theta is left unconstrained: the likelihood is the same for either sign of a column of the Cholesky
+factor, so a zero variance is an ordinary stationary point that Newton's method reaches exactly.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.linalg.lapack import dsyev
 
+from deadpan.analysis.perception.glmm.laplace import Laplace, Point
 from deadpan.music.arrays import Floats
 
-Objective = Callable[[Floats], tuple[float, Floats]]
-_STEP = 1e-5
-_FLAT = 1e-6
+MOST_STEPS = 80
+_CHEAP_STEPS = 25
+_START_SD = 0.4
+_NUDGE = 1e-6
+_FLAT = 1e-5
+_NEAR = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
-class Optimum:
-    """`covariance` inverts the curvature, leaving out directions in which the function is flat."""
+class Optimum(NamedTuple):
+    """`covariance` inverts the curvature, leaving out the `flat` directions (one a column)."""
 
-    point: Floats
-    value: float
+    point: Point
+    moves: Floats
     covariance: Floats
+    flat: Floats
     converged: bool
 
 
-def maximise(objective: Objective, start: Floats, scale: Floats) -> Optimum:
-    """`scale` maps unit steps to parameters, and should roughly whiten the curvature."""
+def _curvature(laplace: Laplace, point: Point, moves: Floats) -> Floats:
+    """By differences of the exact gradient. `moves` predicts the modes, so each costs one expansion."""
+    nudged = zip(point.parameters + _NUDGE * np.eye(moves.shape[1]), moves.T, strict=True)
+    slopes = point.gradient - [
+        laplace.expand(to, point.guess + _NUDGE * move).gradient for to, move in nudged
+    ]
+    return (slopes + slopes.T) / (2 * _NUDGE)
 
-    def loss(steps: Floats) -> tuple[float, Floats]:
-        value, gradient = objective(start + scale @ steps)
-        return -value, -(gradient @ scale)
 
-    steps, converged, identity = np.zeros(len(start)), False, np.eye(len(start))
-    for _ in range(6):
-        steps = minimize(loss, steps, jac=True, method="BFGS", options={"gtol": 1e-5}).x
-        value, gradient = loss(steps)
-        hessian = np.array([loss(steps + _STEP * axis)[1] - gradient for axis in identity]) / _STEP
-        curvature, axes = np.linalg.eigh((hessian + hessian.T) / 2)
-        firm = curvature > _FLAT
-        inverse = (axes[:, firm] / curvature[firm]) @ axes[:, firm].T
-        if curvature[0] < -1e-3:
-            steps = steps + 0.3 * axes[:, 0]  # a saddle: a variance stuck at zero that wants to grow
-            continue
-        for _ in range(3):
-            trial = loss(steps - inverse @ gradient)
-            if trial[0] > value + 1e-9:
-                break
-            steps, (value, gradient) = steps - inverse @ gradient, trial
-        if converged := bool(np.abs(gradient).max() < 1e-3):
+def _advance(laplace: Laplace, point: Point, moves: Floats, step: Floats) -> Point:
+    """Take as much of the step as raises the likelihood."""
+    if step.dot(step) > 0.1:
+        longest = np.abs(step) / (1 + np.abs(point.parameters))
+        longest[laplace.fixed :] *= 3
+        step = step / max(1, longest.max())
+    within, slack = 0.5, 1e-9 + 1e-13 * abs(point.value)
+    for _ in range(30):
+        trial = laplace.settle(point.parameters + step, point.eta + moves.dot(step), within)
+        if trial.moved <= within and trial.value > point.value - slack:
+            return trial
+        if within == 0.5:  # the values compared were only approximate
+            within = 1e-5
+            point = laplace.settle(point.parameters, point.eta, within)
+        else:
+            step = step / 3
+    return point
+
+
+def maximise(laplace: Laplace) -> Optimum:
+    """Cheap steps lead near the maximum; the true curvature then finishes, and gives the covariance."""
+    fixed, rate = laplace.fixed, (laplace.successes + 1) / (laplace.trials + 2)
+    start = np.concatenate([np.zeros(fixed), _START_SD * laplace.diagonal])
+    point = laplace.expand(start, 0.7 * np.log(rate / (1 - rate)))
+    moves, information = laplace.linearise(point)
+    values, axes, _ = dsyev(information[:fixed, :fixed])
+    start[:fixed] = axes.dot(point.gradient[:fixed].dot(axes) / np.maximum(values, _FLAT))
+    point = laplace.settle(start, point.eta + moves[:, :fixed].dot(start[:fixed]), 1)
+    converged, learnt, last, before, gain = False, 0 * information, point, information, np.inf
+    for count in range(MOST_STEPS):
+        moves, information = laplace.linearise(point)
+        if gain < 0.5:
+            # What the cheap information misses is learnt from the gradient's change (a rank-one update).
+            taken = point.parameters - last.parameters
+            missed = last.gradient - point.gradient - (0.5 * (information + before) + learnt).dot(taken)
+            if abs(along := missed.dot(taken)) > 0.05 * (missed.dot(missed) * taken.dot(taken)) ** 0.5:
+                learnt = learnt + missed[:, None] * (missed / along)
+        last, before = point, information
+        values, axes, _ = dsyev(information + learnt)
+        slopes = point.gradient.dot(axes)
+        lengths = slopes / np.maximum(np.abs(values), _FLAT)
+        gain = slopes.dot(lengths)
+        if gain < _NEAR or count >= _CHEAP_STEPS:
+            curvature = _curvature(laplace, point, moves)
+            values, axes, _ = dsyev(curvature)
+            slopes, learnt = point.gradient.dot(axes), curvature - information
+            lengths = slopes / np.maximum(np.abs(values), _FLAT)
+            gain = slopes.dot(lengths)
+            converged = gain < 2 * _NEAR and values[0] > -1e-3 and point.moved < 1e-4
+            if values[0] < -1e-3:  # a saddle: a variance stuck at zero that wants to grow
+                lengths[0] += np.copysign(0.1, slopes[0])
+        if converged or not gain < np.inf:
             break
-    return Optimum(start + scale @ steps, -loss(steps)[0], scale @ inverse @ scale.T, converged)
+        point = _advance(laplace, point, moves, axes.dot(lengths))
+    if converged:  # so short a step is known without trying it
+        point = point._replace(parameters=point.parameters + axes.dot(lengths), value=point.value + gain / 2)
+    firm = values > _FLAT
+    return Optimum(
+        point, moves, (axes[:, firm] / values[firm]).dot(axes[:, firm].T), axes[:, ~firm], converged
+    )

@@ -12,20 +12,34 @@ from deadpan.music.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class RandomEffects:
-    """One term's covariance matrix, and the conditional mode of each level."""
+    """One term. Its covariance is `root @ root.T`, and `values` has each level's conditional modes."""
 
     group: str
-    covariance: pd.DataFrame
-    modes: pd.DataFrame
+    names: list[str]
+    levels: list[str] = field(repr=False)
+    root: Floats
+    values: Floats = field(repr=False)
+    singular: bool
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        return pd.DataFrame(self.root @ self.root.T, self.names, self.names)
 
     @property
     def sd(self) -> pd.Series:
-        return pd.Series(np.sqrt(np.diag(self.covariance)), self.covariance.index)
+        return pd.Series(np.linalg.norm(self.root, axis=1), self.names)
+
+    @property
+    def modes(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values, self.levels, self.names)
 
 
 @dataclass(frozen=True, eq=False)
 class GlmmFit:
-    """`vcov` comes from the curvature over all parameters, as lme4's does."""
+    """`covariance` comes from the curvature over all parameters, as lme4's does.
+
+    `coefficients` and `vcov` are `estimates` and `covariance` with their names.
+    """
 
     formula: str
     link: str
@@ -33,14 +47,31 @@ class GlmmFit:
     df: int
     n_obs: int
     dropped_rows: int
-    coefficients: pd.Series
-    vcov: pd.DataFrame
+    names: list[str]
+    estimates: Floats
+    covariance: Floats = field(repr=False)
     random_effects: list[RandomEffects]
-    singular: bool
     converged: bool
     messages: list[str]
-    theta_vcov: Floats = field(repr=False)
-    vcov_slopes: Floats = field(repr=False)
+    theta_covariance: Floats = field(repr=False)
+    covariance_slopes: Floats = field(repr=False)
+
+    @property
+    def coefficients(self) -> pd.Series:
+        return pd.Series(self.estimates, self.names)
+
+    @property
+    def vcov(self) -> pd.DataFrame:
+        return pd.DataFrame(self.covariance, self.names, self.names)
+
+    @property
+    def singular(self) -> bool:
+        return any(term.singular for term in self.random_effects)
+
+    @property
+    def separated(self) -> list[str]:
+        """The terms that have no finite estimate."""
+        return [name for name, value in zip(self.names, self.estimates, strict=True) if np.isnan(value)]
 
     @property
     def aic(self) -> float:
@@ -53,10 +84,10 @@ class GlmmFit:
     @property
     def fixed_effects(self) -> pd.DataFrame:
         """`term`, `estimate`, `se`, and the Wald `z` and `p`."""
-        estimate, se = self.coefficients.to_numpy(), np.sqrt(np.diag(self.vcov))
+        estimate, se = self.estimates, np.sqrt(self.covariance.diagonal())
         z = estimate / se
         columns = {
-            "term": self.coefficients.index,
+            "term": self.names,
             "estimate": estimate,
             "se": se,
             "z": z,
@@ -64,12 +95,12 @@ class GlmmFit:
         }
         return pd.DataFrame(columns)
 
-    def satterthwaite(self, weights: Floats) -> tuple[float, float]:
-        """The standard error of a weighted sum of the coefficients, and its degrees of freedom."""
-        variance = float(weights @ self.vcov.to_numpy() @ weights)
-        slopes = self.vcov_slopes @ weights @ weights
-        spread = float(slopes @ self.theta_vcov @ slopes)
-        return variance**0.5, 2 * variance**2 / spread if spread > 0 else np.inf
+    def satterthwaite(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The standard error of each row's weighted sum of the coefficients, and its degrees of freedom."""
+        variance = ((weights @ self.covariance) * weights).sum(axis=-1)
+        slopes = ((weights @ self.covariance_slopes) * weights).sum(axis=-1).T
+        spread = ((slopes @ self.theta_covariance) * slopes).sum(axis=-1)
+        return np.sqrt(variance), 2 * variance**2 / np.maximum(spread, 1e-12 * variance**2 + 1e-300)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -83,6 +114,7 @@ class GlmmFit:
             "dropped_rows": self.dropped_rows,
             "singular": self.singular,
             "converged": self.converged,
+            "separated": self.separated,
             "messages": self.messages,
             "fixed_effects": self.fixed_effects.to_dict("records"),
             "random_effects": [
