@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 import joblib
@@ -14,10 +15,15 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def parallel_map(
+def _on_one_thread(function: Callable[[T], R], item: T) -> R:
+    threadpool_limits(1)  # never undone, as a worker's other threads may be mid-task
+    return function(item)
+
+
+def parallel_stream(
     function: Callable[[T], R], items: Sequence[T], label: str, *, threads: bool = False, serial: bool = False
-) -> list[R]:
-    """`function` of each item, in order.
+) -> Iterator[R]:
+    """`function` of each item, in order, as the results arrive.
 
     Pass `threads` for work that releases the GIL or touches local files, and `serial` where
     starting workers would cost more than the work.
@@ -25,8 +31,16 @@ def parallel_map(
     jobs = 1 if serial or len(items) < 2 else -1
     run = joblib.Parallel(n_jobs=jobs, require="sharedmem" if threads else None, return_as="generator")
     # One BLAS thread everywhere keeps results independent of the number of workers.
+    task = function if threads or jobs == 1 else partial(_on_one_thread, function)
     with threadpool_limits(1):
-        return list(progress(run(joblib.delayed(function)(item) for item in items), label, len(items)))
+        yield from progress(run(joblib.delayed(task)(item) for item in items), label, len(items))
+
+
+def parallel_map(
+    function: Callable[[T], R], items: Sequence[T], label: str, *, threads: bool = False, serial: bool = False
+) -> list[R]:
+    """All the results of `parallel_stream`."""
+    return list(parallel_stream(function, items, label, threads=threads, serial=serial))
 
 
 @contextmanager
