@@ -1,54 +1,80 @@
-"""A whole session as a list of steps: consent, instructions, training, blocks, questionnaire."""
+"""A whole session as a list of steps: consent, screening, instructions, training, blocks, forms."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from deadpan import __version__
-from deadpan.experiment.questionnaire import QUESTIONS
+from deadpan.core.seeds import stream
+from deadpan.experiment.forms import questions, scale_options
+from deadpan.experiment.questionnaire import questionnaire
 from deadpan.experiment.schedule import Scheduler
+from deadpan.experiment.screening import screening_steps
 from deadpan.experiment.writer import now
 from deadpan.study.folder import Kind
 from deadpan.study.journal import Header
 from deadpan.study.steps import Feedback, Option, Page, Step, Trial
-
-CONTINUE = [Option(value="continue", label="Continue", key="space")]
-CLOSE = [Option(value="close", label="Close", key="space")]
-AGREE = Option(value="agree", label="I agree", key="y")
-DECLINE = Option(value="decline", label="I do not agree", key="n")
+from deadpan.study.texts_spec import fill
 
 
-def _fill(text: str, **values: object) -> str:
-    # Not str.format: other braces in a lab's text are just text.
-    for name, value in values.items():
-        text = text.replace(f"{{{name}}}", str(value))
-    return text
+class _Planner:
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.scheduler, self.task, self.texts = scheduler, scheduler.spec.task, scheduler.spec.texts
+        self.go_on = self.buttons(**{"continue": "space"})
 
+    def buttons(self, **keys: str) -> list[Option]:
+        return [Option(value=value, label=self.texts.labels[value], key=key) for value, key in keys.items()]
 
-def _steps(scheduler: Scheduler, slot: int) -> list[Step]:
-    texts, task = scheduler.spec.texts, scheduler.spec.task
-    training, *blocks = scheduler.blocks(slot)
+    def notice(self, text: str) -> Page:
+        return Page(role="instructions", text=text, options=self.go_on)
 
-    def feedback(trial: Trial) -> Feedback:
-        answer = next(option.label for option in trial.options if option.value == trial.correct_answer)
-        right, wrong = (_fill(text, answer=answer) for text in (texts.right, texts.wrong))
-        return Feedback(right=right, wrong=wrong, options=CONTINUE)
+    def instructions(self) -> Page:
+        parts = [self.texts.instructions or self.scheduler.paradigm.instructions]
+        if self.task.time_limit_s:
+            parts.append(fill(self.texts.time_limit, seconds=f"{self.task.time_limit_s:g}"))
+        if self.task.catch_trials:
+            parts.append(self.texts.catch_notice)
+        return self.notice("\n\n".join(parts))
 
-    steps: list[Step] = [
-        Page(role="consent", text=texts.consent, options=[AGREE, DECLINE]),
-        Page(
-            role="instructions", text=texts.instructions or scheduler.paradigm.instructions, options=CONTINUE
-        ),
-    ]
-    for trial in training:
-        steps += [trial, feedback(trial)] if trial.correct_answer else [trial]
-    if training:
-        steps.append(Page(role="instructions", text=texts.start, options=CONTINUE))
-    for number, block in enumerate(blocks, 1):
-        steps += block
-        if task.breaks and number < len(blocks):
-            text = _fill(texts.pause, block=number, blocks=len(blocks))
-            steps.append(Page(role="break", text=text, options=CONTINUE))
-    steps += QUESTIONS if task.questionnaire else []
-    return [*steps, Page(role="end", text=texts.thanks, options=CLOSE)]
+    def trials(self, block: list[Trial]) -> Iterator[Step]:
+        texts = self.texts
+        for trial in block:
+            yield trial
+            if self.task.confidence and not trial.catch:
+                scale = scale_options(1, self.task.confidence, (texts.labels["unsure"], texts.labels["sure"]))
+                yield Page(role="confidence", heading=trial.heading, text=texts.confidence, options=scale)
+            if trial.block == 0 and trial.correct_answer:
+                label = next(option.label for option in trial.options if option.value == trial.correct_answer)
+                right, wrong, late = (fill(t, answer=label) for t in (texts.right, texts.wrong, texts.late))
+                yield Feedback(right=right, wrong=wrong, late=late, options=self.go_on)
+
+    def forms(self, when: str) -> Iterator[Step]:
+        for name, form in self.task.forms.items():
+            if form.when == when:
+                if form.intro:
+                    yield self.notice(form.intro)
+                yield from questions(name, form, self.texts)
+
+    def steps(self, slot: int) -> Iterator[Step]:
+        task, texts = self.task, self.texts
+        yield Page(role="consent", text=texts.consent, options=self.buttons(agree="y", decline="n"))
+        for test in task.screening:
+            yield self.notice(getattr(texts, test))
+            yield from screening_steps(test, task, texts, stream(self.scheduler.spec.seed, test, slot))
+        yield from self.forms("before")
+        yield self.instructions()
+        training, *blocks = self.scheduler.blocks(slot)
+        if training:
+            yield from self.trials(training)
+            yield self.notice(texts.start)
+        for number, block in enumerate(blocks, 1):
+            yield from self.trials(block)
+            if task.breaks and number < len(blocks):
+                text = fill(texts.pause, block=number, blocks=len(blocks))
+                yield Page(role="break", text=text, options=self.go_on)
+        if task.questionnaire:
+            yield from questions("", questionnaire(texts), texts)
+        yield from self.forms("after")
+        yield Page(role="end", text=texts.thanks, options=self.buttons(close="space"))
 
 
 def plan_session(
@@ -59,19 +85,23 @@ def plan_session(
     front_end: str,
     slot: int,
     build: str,
-    details: dict[str, Any] | None = None,
+    **more: Any,
 ) -> Header:
+    """`more` gives the header's optional fields: `station`, `level` and `details`."""
+    spec = scheduler.spec
     return Header(
         participant=participant,
         kind=kind,
         front_end=front_end,
         slot=slot,
-        seed=scheduler.spec.seed,
+        seed=spec.seed,
         build=build,
         paradigm=scheduler.paradigm.name,
         started=now(),
         deadpan=__version__,
-        details=details or {},
-        declined_text=scheduler.spec.texts.declined,
-        plan=_steps(scheduler, slot),
+        rate=spec.stimuli.rate,
+        fullscreen=spec.lab.fullscreen,
+        texts=spec.texts.wording,
+        plan=list(_Planner(scheduler).steps(slot)),
+        **more,
     )

@@ -1,4 +1,4 @@
-"""A trial's audio, as one buffer."""
+"""A step's audio, as one buffer."""
 
 from collections.abc import Iterable
 
@@ -6,9 +6,13 @@ import numpy as np
 
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import hash_file
+from deadpan.experiment.screening import screening_sounds
 from deadpan.music.audio import Audio, read_audio
 from deadpan.study.folder import Study
-from deadpan.study.steps import Trial
+from deadpan.study.journal import Level
+from deadpan.study.steps import Screening, Trial
+
+TEST_DBFS = -26.0  # the RMS of test sounds: far enough from full scale for the peaks of a noise
 
 
 def verify_sounds(study: Study, sounds: Iterable[str]) -> None:
@@ -20,10 +24,16 @@ def verify_sounds(study: Study, sounds: Iterable[str]) -> None:
             )
 
 
-def trial_audio(study: Study, trial: Trial) -> Audio:
+def step_audio(study: Study, step: Trial | Screening, rate: int, level: Level | None = None) -> Audio:
     """Sounds scheduled one by one miss their gap by tens of milliseconds; one buffer cannot."""
-    parts = []
-    for sound in trial.sounds:
-        audio, rate = read_audio(study.sound_file(sound.sound))
-        parts += [audio, np.zeros((round(trial.gap_s * rate), audio.shape[1]), dtype=np.float32)]
-    return np.concatenate(parts[:-1])
+    sounds: list[np.ndarray]
+    if isinstance(step, Screening):
+        sounds = screening_sounds(step, rate)
+        gain_db = min(level.mean_dbfs + level.gain_db, TEST_DBFS + 6) if level else TEST_DBFS
+    else:
+        verify_sounds(study, (sound.sound for sound in step.sounds))
+        sounds = [read_audio(study.sound_file(sound.sound))[0] for sound in step.sounds]
+        gain_db = level.gain_db if level else 0.0
+    gap = np.zeros((round(step.gap_s * rate), 2), dtype=np.float32)
+    parts = [part for sound in sounds for part in (np.broadcast_to(sound, (len(sound), 2)), gap)]
+    return np.concatenate(parts[:-1], dtype=np.float32) * np.float32(10 ** (gain_db / 20))

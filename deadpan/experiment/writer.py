@@ -1,24 +1,50 @@
 """Appending to a journal, so that an acknowledged line survives a kill or a power cut."""
 
 import os
+import secrets
 from datetime import UTC, datetime
 from pathlib import Path
 
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import atomic
-from deadpan.study.journal import Event, Header, Journal
+from deadpan.study.journal import Event, Header, Journal, whole_lines
+
+
+class NotSaved(DeadpanError):
+    """The disk refused a line. The journal is as it was, and the same call may be made again."""
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-def _append(path: Path, record: Header | Event, *, sync: bool) -> None:
-    with path.open("ab") as file:
-        file.write(record.model_dump_json().encode() + b"\n")
-        file.flush()
-        if sync:
-            os.fsync(file.fileno())
+def _append(path: Path, record: Header | Event, *, sync: bool, create: bool = False) -> None:
+    line = record.model_dump_json().encode() + b"\n"
+    try:
+        # Unbuffered, so that closing cannot write the rest of a line that has been taken back.
+        with path.open("xb" if create else "r+b", buffering=0) as file:
+            end = file.seek(0, os.SEEK_END)
+            try:
+                while line:
+                    line = line[file.write(line) :]
+                if sync:
+                    os.fsync(file.fileno())
+            except OSError:
+                file.truncate(end)
+                raise
+    except OSError as error:
+        raise NotSaved(
+            f"{path.parent} cannot be written to ({error.strerror}). Free some disk space, or put the "
+            "folder back, and try again."
+        ) from None
+
+
+def sync_folder(folder: Path) -> None:
+    """A new name survives a power cut only once its folder is on the disk."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
 
 
 def create_journal(path: Path, header: Header) -> Journal:
@@ -27,17 +53,26 @@ def create_journal(path: Path, header: Header) -> Journal:
         raise DeadpanError(f"{path} already exists. Choose another participant id.")
     sync = header.kind != "simulated"
     with atomic(path) as scratch:
-        _append(scratch, header, sync=sync)
-    if sync and os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
-        os.fsync(folder)
-        os.close(folder)
+        _append(scratch, header, sync=sync, create=True)
+    if sync:
+        sync_folder(path.parent)
     return Journal(path, header)
+
+
+def unique_name(participant: str) -> str:
+    """No two machines make the same name, so merging data folders by copying overwrites nothing."""
+    return f"{participant}.{secrets.token_hex(4)}"
+
+
+def rename_journal(journal: Journal, participant: str) -> None:
+    """Done whenever a closed journal grows again, so that an older copy can never be copied over it."""
+    journal.path = journal.path.rename(journal.path.with_stem(unique_name(participant)))
+    sync_folder(journal.path.parent)
 
 
 def drop_torn_line(path: Path) -> None:
     """Remove a last line that was cut short, which the next one would otherwise run into."""
-    os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+    os.truncate(path, sum(len(line) + 1 for line in whole_lines(path)))
 
 
 def append_event(journal: Journal, event: Event) -> None:

@@ -7,7 +7,7 @@ from types import TracebackType
 
 from deadpan.core.errors import DeadpanError
 from deadpan.experiment.session import InvalidAnswer, Session
-from deadpan.experiment.sounds import trial_audio
+from deadpan.experiment.sounds import step_audio
 from deadpan.study.folder import Study
 from deadpan.study.steps import Option, Question, Trial
 
@@ -83,7 +83,7 @@ class Lab:
     def _trial(self, session: Session, trial: Trial) -> None:
         top = f"{'Practice' if trial.block == 0 else 'Pair'} {trial.number} of {trial.of}"
         self._screen.show("Listen", top=top)
-        audio = trial_audio(self._study, trial)
+        audio = step_audio(self._study, trial, session.journal.header.rate)
         session.playing()
         self._speaker.play(audio)
         while self._speaker.active:

@@ -1,0 +1,47 @@
+"""The markers of withdrawn sessions, and erasing what was made from them."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from deadpan.study.folder import Kind, Study
+
+# The kinds of file in which deadpan writes results. Averages name nobody, so all of these must go.
+_RESULTS = {".html", ".csv", ".tsv", ".json", ".png", ".svg", ".pdf"}
+
+
+def marker_file(study: Study, kind: Kind, participant: str, session: str) -> Path:
+    return study.data_dir(kind) / f"{participant}.{session}.withdrawn"
+
+
+def withdrawn_sessions(study: Study, kind: Kind) -> dict[str, str]:
+    """The participant's id by session."""
+    names = (path.name.split(".") for path in study.data_dir(kind).glob("[!.]*.*.withdrawn"))
+    return {session: participant for participant, session, *_ in names}
+
+
+def output_files(study: Study) -> list[Path]:
+    folders = study.results_dir, study.root / "export"
+    return sorted(path for folder in folders for path in folder.rglob("*") if path.is_file())
+
+
+def _mentions(study: Study, path: Path, participant: str) -> bool:
+    return participant in str(path.relative_to(study.root)) or participant.encode() in path.read_bytes()
+
+
+def erase_derived(study: Study, participant: str) -> list[Path]:
+    derived = [p for p in output_files(study) if p.suffix in _RESULTS or _mentions(study, p, participant)]
+    for path in derived:
+        path.unlink()
+    # An export may have a folder named after the participant.
+    for folder in sorted({parent for path in derived for parent in path.parents}, reverse=True):
+        if study.root in folder.parents and not any(folder.iterdir()):
+            folder.rmdir()
+    return derived
+
+
+def erase_returned(study: Study, journal: Path, participant: str) -> None:
+    """Results made since the withdrawal do not name the participant, and stay."""
+    with suppress(OSError):  # a read-only copy is still read without the session
+        if any(_mentions(study, path, participant) for path in output_files(study)):
+            erase_derived(study, participant)
+        journal.unlink()
