@@ -47,6 +47,12 @@ def number(cell: str, decimal_comma: bool = False) -> float:
     return value if _NUMBER.fullmatch(text) and np.isfinite(value := float(text)) else np.nan
 
 
+def natural(label: str) -> list[tuple[float, str]]:
+    """A sort key that orders numbers by value, also within 'octave 3, offset -15'."""
+    words = label.replace(", ", " ").split()
+    return [(np.inf, word.casefold()) if np.isnan(number(word)) else (number(word), "") for word in words]
+
+
 def fault(cells: pd.Series, bad: pd.Series, source: object, problem: str) -> DeadpanError:
     """An error about the first bad cell. Cells are indexed by their row in the file."""
     first = cells[bad]

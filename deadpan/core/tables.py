@@ -143,6 +143,15 @@ def read_cells(path: Path, sheet: str | None = None) -> pd.DataFrame:
     return table
 
 
+def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """A data frame in the form that `read_cells` gives."""
+    cells = {
+        str(name): each(column, lambda cell: "" if pd.isna(cell) else _clean(str(cell)))
+        for name, column in frame.reset_index(drop=True).items()
+    }
+    return pd.DataFrame(cells).set_axis(range(1, len(frame) + 1))
+
+
 def _typed(cells: pd.Series, path: Path, used: bool) -> pd.Series:
     present = cells.mask(cells.isin(MISSING))
     words = {cell.casefold() for cell in present.dropna().unique()}

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
-from deadpan.analysis.perception.listening import ListeningResults
+from deadpan.analysis.perception.listening import ListeningResults, analyze_trials
+from deadpan.analysis.perception.responses import Responses
 from deadpan.analysis.perception.sensitivity import Sensitivity
 from deadpan.analysis.perception.thesis import ThesisAnalysis
 from deadpan.report.findings import caveats, findings
 from deadpan.report.page import Block, Figure, Section, Table, Text, number
+from deadpan.report.part import Part
 from deadpan.report.plotting import COLOURS, GREY, figure
 
 MEASURES = {
@@ -168,3 +170,10 @@ def listening_sections(results: ListeningResults) -> list[Section]:
         _counts(results),
         _thesis(results.thesis, results.trials["condition"].cat.categories[0]),
     ]
+
+
+def listening_part(responses: Responses) -> Part:
+    results = analyze_trials(responses.trials, responses.listeners, responses.conditions)
+    return Part(
+        lambda: listening_sections(results), findings(results.sensitivity), results.to_dict(), results=results
+    )

@@ -2,16 +2,17 @@
 
 import base64
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup
 
 from deadpan import __version__
-from deadpan.core.files import write_file
-from deadpan.core.tables import write_table
+from deadpan.core.tables import table_text
+from deadpan.report.outputs import replace_files
 
 LONG_TABLE_ROWS = 16
 SHOWN_ROWS = 300
@@ -51,6 +52,8 @@ class Table:
         ]
 
     def _cell(self, column: str, value: object) -> str:
+        if value is None or value is pd.NA:
+            return "–"
         if isinstance(value, bool):
             return "yes" if value else "no"
         if isinstance(value, float):
@@ -63,13 +66,21 @@ class Figure:
     name: str
     caption: str
     svg: bytes
+    png: Callable[[], bytes] | None = None
 
     @property
     def uri(self) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
 
 
-Block = Text | Table | Figure
+@dataclass(frozen=True)
+class Html:
+    """Markup that a template has already escaped."""
+
+    markup: Markup
+
+
+Block = Text | Table | Figure | Html
 
 
 @dataclass(frozen=True)
@@ -98,24 +109,42 @@ def templates() -> jinja2.Environment:
     )
 
 
-def write_page(
-    path: Path, title: str, sections: Sequence[Section], *, subtitle: str = "", banner: str = ""
-) -> Path:
-    """Write the page, and each of its tables as CSV beside it."""
-    for block in (block for section in sections for block in section.blocks):
-        if isinstance(block, Table):
-            write_table(block.frame, path.with_name(f"{block.name}.csv"))
-    html = (
-        templates()
-        .get_template("page.html")
-        .render(
+def page_files(
+    name: str,
+    title: str,
+    sections: Sequence[Section],
+    *,
+    subtitle: str = "",
+    banner: str = "",
+    figure_files: bool = False,
+) -> dict[str, str | bytes]:
+    """The page, each of its tables as CSV and, if asked, each figure as SVG and PNG."""
+    page = templates().get_template("page.html")
+    files: dict[str, str | bytes] = {
+        name: page.render(
             title=title,
             subtitle=subtitle,
             banner=banner,
             sections=sections,
+            figure_files=figure_files,
             version=__version__,
             long=LONG_TABLE_ROWS,
             shown=SHOWN_ROWS,
         )
+    }
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Table):
+            files[f"{block.name}.csv"] = table_text(block.frame)
+        elif isinstance(block, Figure) and block.png and figure_files:
+            files |= {f"figures/{block.name}.svg": block.svg, f"figures/{block.name}.png": block.png()}
+    return files
+
+
+def write_page(
+    path: Path, title: str, sections: Sequence[Section], *, subtitle: str = "", banner: str = ""
+) -> Path:
+    """Write the page, and each of its tables as CSV beside it, in place of the last version's."""
+    replace_files(
+        path.parent, path.name, page_files(path.name, title, sections, subtitle=subtitle, banner=banner)
     )
-    return write_file(path, html)
+    return path

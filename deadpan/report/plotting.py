@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from typing import Any
 
 import matplotlib
 from cycler import cycler
@@ -28,8 +29,14 @@ def figure(
     name: str, caption: str, draw: Callable[[Canvas], None], size: tuple[float, float] = (9, 3)
 ) -> Figure:
     """Call `draw` on a fresh canvas of `size` inches."""
+
+    def save(**options: Any) -> bytes:
+        with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+            canvas.savefig(file := io.BytesIO(), **options)
+        return file.getvalue()
+
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        canvas, svg = Canvas(figsize=size, layout="constrained"), io.BytesIO()
-        draw(canvas)
-        canvas.savefig(svg, format="svg", metadata={"Date": None})
-    return Figure(name, caption, svg.getvalue())
+        draw(canvas := Canvas(figsize=size, layout="constrained"))
+    svg = save(format="svg", metadata={"Date": None})
+    canvas.set_layout_engine("none")  # laying out is the slow half of drawing, and is done
+    return Figure(name, caption, svg, lambda: save(format="png", dpi=300, pil_kwargs={"compress_level": 1}))

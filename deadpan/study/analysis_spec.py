@@ -1,7 +1,38 @@
 """The section of the study file that decides how responses are analysed."""
 
-from deadpan.study.model import Section
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from deadpan.study.model import Section, Text
+
+
+class ExcludeSpec(Section):
+    """No rule applies unless it is declared. `listeners` maps an id to the reason."""
+
+    listeners: dict[str, Text] = {}
+    failed_screening: bool = False
+    catch_accuracy_below: float | None = Field(None, gt=0, le=1)
+    unfinished: bool = False
+    rt_below_s: float | None = Field(None, gt=0)
+    rt_above_s: float | None = Field(None, gt=0)
+    interrupted: bool = False
+    underruns: bool = False
+    trials_below: int | None = Field(None, ge=1)
+    balance_groups: bool = False
+
+    @model_validator(mode="after")
+    def _times_in_order(self) -> Self:
+        if self.rt_below_s and self.rt_above_s and self.rt_below_s >= self.rt_above_s:
+            raise ValueError("rt_below_s must be less than rt_above_s, or no trial is left")
+        return self
 
 
 class AnalysisSpec(Section):
-    pass
+    """`contrasts` gives each planned contrast its weights by condition; `margin` is in d′."""
+
+    reference: Text | None = None
+    contrasts: dict[str, dict[str, float]] = {}
+    margin: float = Field(0.3, gt=0)
+    bootstrap: int = Field(0, ge=0, le=100_000)
+    exclude: ExcludeSpec = ExcludeSpec()

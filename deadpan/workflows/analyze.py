@@ -1,88 +1,124 @@
-"""From a study's journals to its report."""
+"""From responses to their report: load and exclude, analyse, and write the page."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from deadpan.analysis.perception.listening import ListeningResults, analyze_trials
+from deadpan.analysis.perception.foreign.files import Source
+from deadpan.analysis.perception.responses import Responses
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath
-from deadpan.report.findings import findings
-from deadpan.report.listening import listening_sections
-from deadpan.report.page import Block, Section, Table, Text, write_page
-from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import Journal, read_journals
-from deadpan.study.trials import listener_table, trial_table
+from deadpan.report.account import account, data_section, mapping_text, subtitle
+from deadpan.report.listening import listening_part
+from deadpan.report.methods import methods_paragraph
+from deadpan.report.outputs import replace_files
+from deadpan.report.page import Section, Text, page_files
+from deadpan.report.part import Part
+from deadpan.workflows.responses import load_responses
+
+# The main analysis of each paradigm.
+ANALYSES: dict[str, Callable[[Responses], Part]] = {
+    "same-different": listening_part,
+}
+# Further analyses. Each is given the main one, and returns None where it does not apply.
+ADDITIONS: list[Callable[[Responses, Part], Part | None]] = []
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
     path: Path
-    banner: str
-    findings: list[str]
-    results: ListeningResults
+    responses: Responses
+    parts: Sequence[Part]
+
+    @property
+    def banner(self) -> str:
+        return self.responses.banner
+
+    @property
+    def account(self) -> list[str]:
+        return account(self.responses)
+
+    @property
+    def findings(self) -> list[str]:
+        return [sentence for part in self.parts for sentence in part.findings]
+
+    @property
+    def methods(self) -> str:
+        return methods_paragraph(
+            self.responses, [sentence for part in self.parts for sentence in part.method]
+        )
+
+    @property
+    def results(self) -> Any:
+        """The main analysis."""
+        return self.parts[0].results
 
     def to_dict(self) -> dict[str, Any]:
+        responses = self.responses
         return {
             "report": self.path,
-            "simulated": bool((self.results.trials["kind"] == "simulated").any()),
+            "paradigm": responses.paradigm,
+            "simulated": "simulated" in responses.kinds,
+            "pilot": "pilot" in responses.kinds,
+            "listeners": len(responses.listeners),
+            "trials": len(responses.trials),
+            "dropped": responses.dropped,
+            "excluded": responses.excluded,
+            "notes": responses.notes,
             "findings": self.findings,
-            **self.results.to_dict(),
+            "methods": self.methods,
+            **{key: value for part in self.parts for key, value in part.json.items()},
         }
 
 
-def _journals(study: Study, kind: Kind, builds: Sequence[str]) -> list[Journal]:
-    journals = read_journals(study, kind)
-    if not journals:
-        hint = "Add --simulated for its simulated listeners." if study.journal_files("simulated") else ""
-        raise DeadpanError(f"{study.root} has no {kind} sessions yet. {hint}".strip())
-    heard = Counter(journal.header.build for journal in journals)
-    if set(builds) - set(heard) or (len(heard) > 1 and not builds):
-        listed = ", ".join(f"{build} ({count} sessions)" for build, count in heard.items())
-        raise DeadpanError(
-            f"The sessions of {study.root} heard these builds: {listed}. "
-            "Choose one with --build, or repeat --build to pool several."
-        )
-    return [journal for journal in journals if journal.header.build in (builds or heard)]
+def analyse_responses(responses: Responses) -> list[Part]:
+    if responses.paradigm not in ANALYSES:
+        raise DeadpanError(f"There is no analysis of the paradigm '{responses.paradigm}'. Upgrade deadpan.")
+    main = ANALYSES[responses.paradigm](responses)
+    return [main, *filter(None, (addition(responses, main) for addition in ADDITIONS))]
 
 
-def _banner(study: Study, kind: Kind) -> str:
-    simulated = ["pianists"] * study.spec.simulated_performers + ["listeners"] * (kind == "simulated")
-    return f"The {' and the '.join(simulated)} in this report are simulated." if simulated else ""
+def output_folder(responses: Responses, output: StrPath | None, name: str) -> Path:
+    """`output`, or else the folder `name` in the study, or in the working folder."""
+    folder = Path(output) if output else (responses.study.root if responses.study else Path()) / name
+    for file in responses.files:
+        if file.resolve().parent == folder.resolve():
+            raise DeadpanError(f"{file} lies in the folder that would be written. Choose another with -o.")
+    return folder
 
 
-def analyze(folder: StrPath, *, simulated: bool = False, builds: Sequence[str] = ()) -> Report:
-    """Write results/report.html and its tables, from the real sessions or else the simulated ones."""
-    study = Study.open(folder)
-    kind: Kind = "simulated" if simulated else "real"
-    journals = _journals(study, kind, builds)
-    answered, listeners = trial_table(journals), listener_table(journals)
-    if answered.empty or answered["training"].all():
-        raise DeadpanError(f"No session of {study.root} has got past its training yet.")
-    results = analyze_trials(answered[~answered["training"]], listeners, list(study.spec.conditions))
-    trials, states = results.trials, listeners["state"].value_counts()
-    account = (
-        f"Sessions: {', '.join(f'{count} {state}' for state, count in states.items())}. Every answered trial "
-        f"after training is analysed, including {trials['interrupted'].sum()} that were interrupted and "
-        f"played again. Build: {', '.join(trials['build'].unique())}."
-    )
-    shown = ["participant", "trial", "excerpt", "condition", "correct_answer", "response", "rt_s"]
-    data: list[Block] = [
-        Text(account),
-        Table("sessions", "Sessions", listeners),
-        Table("trials", "Trials", trials, {name: name.replace("_", " ") for name in shown}),
-        *[Text(str(study.spec.credit), "note")] * bool(study.spec.credit),
+def _sections(report: Report) -> list[Section]:
+    """The main analysis's first section leads, then the additions, then its details."""
+    (first, *details), *added = (part.sections() for part in report.parts)
+    methods = Section("Methods", [Text(report.methods), Text("Also in methods.txt.", "note")])
+    return [
+        first,
+        *(section for sections in added for section in sections),
+        *details,
+        methods,
+        data_section(report.responses),
     ]
-    subtitle = (
-        f"Listeners: {trials['participant'].nunique()} · Trials: {len(trials)} · "
-        f"Excerpts: {trials['excerpt'].nunique()} · "
-        f"Performers: {trials.filter(like='performer_').stack().nunique()}"
+
+
+def analyze(*sources: Source, output: StrPath | None = None, **options: Any) -> Report:
+    """Write report.html, with its tables and figures, in place of the last report in `output`.
+
+    `output` is results/ in the study, or in the working folder. The rest is as for `load_responses`.
+    """
+    responses = load_responses(*sources, **options)
+    folder = output_folder(responses, output, "results")
+    report = Report(folder / "report.html", responses, analyse_responses(responses))
+    files = page_files(
+        report.path.name,
+        responses.title,
+        _sections(report),
+        figure_files=True,
+        subtitle=subtitle(responses),
+        banner=responses.banner,
     )
-    banner = _banner(study, kind)
-    sections = [*listening_sections(results), Section("The data", data)]
-    path = write_page(
-        study.results_dir / "report.html", study.spec.title, sections, subtitle=subtitle, banner=banner
-    )
-    return Report(path, banner, findings(results.sensitivity), results)
+    files["methods.txt"] = report.methods + "\n"
+    if responses.mapping:
+        files["mapping.toml"] = mapping_text(responses)
+    replace_files(folder, report.path.name, files, spare_others=bool(output or not responses.study))
+    return report

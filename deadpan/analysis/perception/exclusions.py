@@ -1,0 +1,100 @@
+"""Which listeners and trials stay out of the analysis, and why. The first reason that applies is given."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from deadpan.analysis.perception.thesis import GROUPS
+from deadpan.core.seeds import stream
+from deadpan.study.analysis_spec import ExcludeSpec
+from deadpan.study.trials import UNKNOWN_GROUP
+
+
+@dataclass(frozen=True, eq=False)
+class Exclusions:
+    """Both tables gain `excluded`: the reason, or "" for those who are analysed."""
+
+    trials: pd.DataFrame
+    listeners: pd.DataFrame
+    notes: list[str]
+
+
+def _values(table: pd.DataFrame, name: str) -> pd.Series:
+    """A column as numbers, all NaN if it is absent, so that no comparison holds."""
+    return table.reindex(columns=[name])[name].astype("Float64").astype(float)
+
+
+def _mark(table: pd.DataFrame, rows: pd.Series, reason: str | pd.Series) -> None:
+    table["excluded"] = table["excluded"].mask(rows & (table["excluded"] == ""), reason)
+
+
+def _mark_trials(trials: pd.DataFrame, rules: ExcludeSpec) -> None:
+    _mark(trials, _values(trials, "training") > 0, "training")
+    _mark(trials, _values(trials, "catch") > 0, "catch trial")
+    _mark(trials, _values(trials, "timed_out") > 0, "timed out")
+    _mark(trials, trials["response"].fillna("") == "", "no response")
+    if rules.rt_below_s:
+        _mark(trials, _values(trials, "rt_s") < rules.rt_below_s, f"faster than {rules.rt_below_s:g} s")
+    if rules.rt_above_s:
+        _mark(trials, _values(trials, "rt_s") > rules.rt_above_s, f"slower than {rules.rt_above_s:g} s")
+    if rules.interrupted:
+        _mark(trials, _values(trials, "interrupted") > 0, "interrupted")
+    if rules.underruns:
+        _mark(trials, _values(trials, "underruns") > 0, "audio underrun")
+
+
+def _mark_listeners(listeners: pd.DataFrame, left: pd.Series, rules: ExcludeSpec) -> None:
+    named = listeners["participant"].map(rules.listeners)
+    _mark(listeners, named.notna(), named)
+    if rules.failed_screening:
+        _mark(listeners, _values(listeners, "screening_passed") == 0, "failed the screening")
+    if least := rules.catch_accuracy_below:
+        _mark(listeners, _values(listeners, "catch_accuracy") < least, f"catch accuracy below {least:g}")
+    if rules.unfinished and "state" in listeners:
+        _mark(listeners, listeners["state"] == "unfinished", "did not finish")
+    _mark(listeners, left == 0, "no usable trials")
+    if rules.trials_below:
+        _mark(listeners, left < rules.trials_below, f"fewer than {rules.trials_below} usable trials")
+
+
+def _balance(listeners: pd.DataFrame, seed: int) -> None:
+    """As in section 6.2.6 of the thesis: drop those in no group, then thin the larger groups at random."""
+    present = set(listeners.loc[listeners["excluded"] == "", "group"]) - {UNKNOWN_GROUP}
+    _mark(listeners, ~listeners["group"].isin(GROUPS if set(GROUPS) <= present else present), "in no group")
+    groups = listeners[listeners["excluded"] == ""].groupby("group")["participant"]
+    for group, members in groups:
+        spare = stream(seed, "balance", str(group)).permutation(sorted(members))[groups.size().min() :]
+        _mark(listeners, listeners["participant"].isin(spare), "drawn at random to balance the groups")
+
+
+def _notes(trials: pd.DataFrame, listeners: pd.DataFrame, rules: ExcludeSpec) -> list[str]:
+    needs = {
+        "failed_screening": (listeners, "screening_passed"),
+        "catch_accuracy_below": (listeners, "catch_accuracy"),
+        "unfinished": (listeners, "state"),
+        "rt_below_s": (trials, "rt_s"),
+        "rt_above_s": (trials, "rt_s"),
+        "interrupted": (trials, "interrupted"),
+        "underruns": (trials, "underruns"),
+    }
+    notes = [
+        f"The exclusion rule {rule} was not applied, as these data have no {column}."
+        for rule, (table, column) in needs.items()
+        if getattr(rules, rule) and (column not in table or table[column].isna().all())
+    ]
+    if failed := ((_values(listeners, "screening_passed") == 0) & (listeners["excluded"] == "")).sum():
+        notes.append(f"Analysed although they failed the screening, as no rule excludes them: {failed}.")
+    return notes
+
+
+def exclude(trials: pd.DataFrame, listeners: pd.DataFrame, rules: ExcludeSpec, seed: int) -> Exclusions:
+    """Training, catch and unanswered trials are always left out, and the rest by the declared rules."""
+    trials, listeners = trials.assign(excluded=trials.get("excluded", "")), listeners.assign(excluded="")
+    _mark_trials(trials, rules)
+    usable = trials.loc[trials["excluded"] == "", "participant"].value_counts()
+    _mark_listeners(listeners, listeners["participant"].map(usable).fillna(0), rules)
+    if rules.balance_groups:
+        _balance(listeners, seed)
+    why = trials["participant"].map(listeners.set_index("participant")["excluded"])
+    _mark(trials, why != "", "listener: " + why)
+    return Exclusions(trials, listeners, _notes(trials, listeners, rules))

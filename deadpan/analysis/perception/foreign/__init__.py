@@ -1,0 +1,1 @@
+"""Responses from other software's tables."""

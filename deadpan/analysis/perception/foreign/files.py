@@ -1,0 +1,113 @@
+"""Gathering the trials of many tables into one."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from deadpan.analysis.perception.foreign.rows import MissingColumn, map_trials
+from deadpan.analysis.perception.responses import counted
+from deadpan.core.cells import as_labels
+from deadpan.core.errors import DeadpanError
+from deadpan.core.files import StrPath
+from deadpan.core.progress import progress
+from deadpan.core.tables import SUFFIXES, frame_cells, read_cells
+from deadpan.study.mapping import TableMapping
+from deadpan.study.trials import UNKNOWN_GROUP
+
+Source = StrPath | pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class ReadTrials:
+    trials: pd.DataFrame
+    files: list[Path]
+    dropped: Counter[str]
+    notes: list[str]
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    # Excel keeps a lock file beginning with ~ beside an open workbook.
+    files = sorted(path for path in folder.glob("[!.~]*") if path.is_file())
+    for suffixes in (SUFFIXES, (".json",)):
+        if tables := [path for path in files if path.suffix.lower() in suffixes]:
+            return tables
+    raise DeadpanError(f"{folder} holds no study.toml, and no CSV, TSV, xlsx or JSON table.")
+
+
+def _tables(sources: Sequence[Source], sheet: str | None) -> Iterator[tuple[Path, pd.DataFrame, bool]]:
+    """Each table once, and whether it was only found in a folder."""
+    paths = [Path(source) for source in sources if not isinstance(source, pd.DataFrame)]
+    files = {
+        file.resolve(): file for path in paths for file in (_tables_in(path) if path.is_dir() else [path])
+    }
+    for file in progress(files.values(), "Reading"):
+        if not file.exists():
+            raise DeadpanError(f"{file} does not exist. Name a study folder, a table or a folder of tables.")
+        yield file, read_cells(file, sheet), file not in paths
+    for place, source in enumerate(sources, 1):
+        if isinstance(source, pd.DataFrame):
+            yield Path(f"data frame {place}"), frame_cells(source), False
+
+
+def _refuse_copies(trials: pd.DataFrame) -> None:
+    """One listener's answers in two files would count twice."""
+    seen: dict[tuple[object, ...], str] = {}
+    for (listener, file), rows in trials.groupby(["participant", "file"], sort=False):
+        answers = (listener, *rows["response"].fillna(""), *rows["correct_answer"])
+        if len(rows) >= 10 and (first := seen.setdefault(answers, file)) != file:
+            raise DeadpanError(f"{first} and {file} hold the same answers of '{listener}'. Leave one out.")
+
+
+def _joined(tables: dict[Path, pd.DataFrame]) -> pd.DataFrame:
+    trials = pd.concat(tables.values(), ignore_index=True)
+    for role in trials.columns.intersection(["condition", "group", "excerpt"]):
+        if lacking := [file for file, table in tables.items() if role not in table]:
+            raise DeadpanError(f"{lacking[0]} has no column for the {role}, unlike the other tables.")
+        trials[role] = as_labels(trials[role].fillna("").set_axis(trials["row"]), "The tables").to_numpy()
+    trials = trials.assign(condition=trials.get("condition", "all trials"), group=trials.get("group"))
+    groups = trials.groupby("participant")["group"]
+    if (several := groups.nunique() > 1).any():
+        raise DeadpanError(
+            f"Listener '{several.idxmax()}' is in more than one group. Correct the table, map the column to "
+            "condition instead, or make it part of the id: --column participant=GROUP,ID."
+        )
+    return trials.assign(group=groups.transform("first").fillna(UNKNOWN_GROUP))
+
+
+def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
+    """A table in a folder is passed over if it lacks a column. One that was named never is."""
+    tables, skipped, dropped = {}, [], Counter[str]()
+    for file, cells, found in _tables(sources, mapping.sheet):
+        try:
+            tables[file], counts = map_trials(cells, mapping, file)
+            dropped += counts
+        except MissingColumn as error:
+            if not found:
+                raise
+            skipped.append(str(error))
+            dropped[f"in {file.name}, which lacks a column"] += len(cells)
+    if not tables:
+        raise DeadpanError(skipped[0])
+    if not (filled := {file: table for file, table in tables.items() if len(table)}):
+        raise DeadpanError(f"No row of {next(iter(tables))} is a trial. Dropped: {counted(dropped)}.")
+    trials = _joined(filled)
+    _refuse_copies(trials)
+    notes = [f"Passed over: {message}" for message in skipped]
+    if (spread := trials.groupby("participant")["file"].nunique() > 1).any():
+        notes.append(
+            f"Each taken as one listener, though in several files: {', '.join(spread.index[spread])}."
+        )
+    return ReadTrials(trials, list(tables), dropped, notes)
+
+
+def listeners_of(trials: pd.DataFrame) -> pd.DataFrame:
+    own = trials.columns.intersection(["group", "front_end", "screening_passed"])
+    listeners = trials.groupby("participant", sort=False)[list(own)].first()
+    if "catch" in trials:
+        listeners["catch_accuracy"] = (
+            trials[trials["catch"].fillna(False)].groupby("participant")["correct"].mean()
+        )
+    return listeners.reset_index()

@@ -1,0 +1,162 @@
+"""From the cells of other software's tables to a trial table."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from deadpan.core.cells import MISSING, as_labels, as_numbers, each, fault, find_name, fold, number
+from deadpan.core.errors import DeadpanError, suggest
+from deadpan.study.mapping import ROLES, TableMapping
+
+_NO_ANSWER = {fold(cell) for cell in MISSING} | {"none"}
+_FLAGS = dict.fromkeys(["1", "true", "yes"], True) | dict.fromkeys(["0", "false", "no"], False)
+_PRACTICE = re.compile(r"(?<![a-z])(pract|training$|warm.?up)", re.IGNORECASE)
+_LABELS = ("participant", "condition", "group", "excerpt", "performer_1", "performer_2", "front_end", "kind")
+
+
+class MissingColumn(DeadpanError):
+    """The table lacks a column that the mapping needs."""
+
+
+def _plain(cell: str) -> str:
+    """38.0 as 38."""
+    return cell if pd.isna(value := number(cell)) else f"{value:.15g}"
+
+
+def _code(cell: str) -> str:
+    # PsychoPy writes a key as ['z'] when it stores all presses.
+    return fold(_plain(re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", cell)))
+
+
+def _column(cells: pd.DataFrame, name: str, path: Path) -> str:
+    found = find_name(name, cells)
+    if found is None:
+        raise MissingColumn(f"{path} has no column '{name}'. {suggest(name, cells)}")
+    if f"{found}.1" in cells and not cells[found].equals(cells[f"{found}.1"]):
+        raise DeadpanError(f"{path} has two different columns called '{found}'. Rename one.")
+    return found
+
+
+def _roles(cells: pd.DataFrame, mapping: TableMapping, path: Path) -> dict[str, list[str]]:
+    """The columns of each role: as mapped, or else by a usual name."""
+    roles = {role: [_column(cells, name, path) for name in names] for role, names in mapping.columns.items()}
+    taken = {name for names in roles.values() for name in names}
+    usual = ROLES | ({"rt_ms": ("rt",)} if find_name("time_elapsed", cells) else {})  # jsPsych's unit
+    for role, others in usual.items():
+        found = next(filter(None, (find_name(name, cells) for name in (role, *others))), None)
+        # Elsewhere these names mean other things, such as musical training.
+        if role in ("training", "kind", "excluded") and "front_end" not in cells:
+            continue
+        if role not in roles and found and found not in taken:
+            roles[role] = [_column(cells, found, path)]
+    roles = {role: names for role, names in roles.items() if names}
+    lacking = [role for role in ("response", "correct_answer") if role not in roles]
+    needed = ["participant"] * ("participant" not in roles) + lacking * (len(lacking) > ("correct" in roles))
+    if needed:
+        raise MissingColumn(
+            f"{path}: say which column is which, with {' '.join(f'--column {role}=NAME' for role in needed)}. "
+            f"Its columns are: {', '.join(cells.columns[:60])}."
+        )
+    return roles
+
+
+def _selected(cells: pd.DataFrame, mapping: TableMapping, path: Path, dropped: Counter[str]) -> pd.DataFrame:
+    for rules, keep in ((mapping.keep, True), (mapping.drop, False)):
+        for name, values in rules.items():
+            kept = each(cells[_column(cells, name, path)], _code).isin(list(map(_code, values))) == keep
+            dropped[f"{name} is {'not ' * keep}{' or '.join(values) or 'empty'}"] += int((~kept).sum())
+            cells = cells[kept]
+    return cells
+
+
+def _flags(cells: pd.Series, path: Path) -> pd.Series:
+    codes = each(cells, _code)
+    if (bad := ~codes.isin({*_FLAGS, *_NO_ANSWER})).any():
+        raise fault(cells, bad, path, "should be true or false, or 1 or 0.")
+    return codes.map(_FLAGS).astype("boolean")
+
+
+def _answers(cells: pd.Series, role: str, answers: Mapping[str, list[str]], path: Path) -> pd.Series:
+    """A code such as 'response:1' holds for one role only."""
+    other = "correct_answer:" if role == "response" else "response:"
+    meanings: dict[str, str] = {}
+    for answer, codes in answers.items():
+        for code in (_code(code.removeprefix(f"{role}:")) for code in codes if not code.startswith(other)):
+            if meanings.setdefault(code, answer) != answer:
+                raise DeadpanError(f"The code '{code}' is given for both answers. Give it for one.")
+    meanings = {_code(answer): answer for answer in answers} | meanings
+    found = each(cells, _code)
+    if (bad := ~found.isin({*meanings, *_NO_ANSWER})).any():
+        raise fault(
+            cells,
+            bad,
+            path,
+            f"is not a code for {' or '.join(answers)}. Say what the codes {', '.join(cells[bad].unique()[:8])} "
+            f"mean with --answer NAME=CODE,CODE, or leave such rows out with --drop {cells.name}=CODE.",
+        )
+    return found.map(meanings).astype(object)
+
+
+def _label(cells: pd.DataFrame, role: str, path: Path) -> pd.Series:
+    parts = [as_labels(column, path).astype(object) for _, column in cells.items()]
+    # An id keeps its zeros: 01 and 1 may be two listeners.
+    plain = (lambda cell: re.sub(r"^(\d+)\.0$", r"\1", cell)) if role == "participant" else _plain
+    parts = [each(part.dropna(), plain).reindex(part.index) for part in parts]
+    if len(parts) == 1:
+        return parts[0]
+    first, *rest = (f"{name} " + part for name, part in zip(cells, parts, strict=True))
+    return first.str.cat(rest, sep=", ") if first.notna().any() else first
+
+
+def _refuse_practice(cells: pd.DataFrame, declared: Sequence[str], listener: pd.Series, path: Path) -> None:
+    """Rows that call themselves practice must not slip in among the trials."""
+    for name, column in cells.drop(columns=[find_name(name, cells) for name in declared]).items():
+        marked = column.isin([cell for cell in column.unique() if len(cell) < 30 and _PRACTICE.search(cell)])
+        if marked.any() and (marked.groupby(listener).nunique() > 1).any():
+            others = ",".join(column[~marked].unique()[:5])
+            problem = f"looks like practice. Name the real trials, as in --keep {name}={others}"
+            raise fault(column, marked, path, problem)
+
+
+def map_trials(cells: pd.DataFrame, mapping: TableMapping, path: Path) -> tuple[pd.DataFrame, Counter[str]]:
+    """One file's trials, followed by its other columns, and the rows that were not trials, by reason."""
+    dropped = Counter(cells.attrs.get("dropped", {}))
+    cells = cells if find_name("file", cells) else cells.assign(file=path.stem)
+    cells.attrs = {}
+    roles = _roles(cells, mapping, path)
+    cells = _selected(cells, mapping, path, dropped)
+    single = {role: cells[names[0]] for role, names in roles.items()}
+    trials = pd.DataFrame({role: _label(cells[roles[role]], role, path) for role in _LABELS if role in roles})
+    for role in ("correct_answer", "response"):
+        if role in roles:
+            trials[role] = _answers(single[role], role, mapping.answers, path)
+    for known, lacking in (("response", "correct_answer"), ("correct_answer", "response")):
+        if lacking not in roles:
+            right = _flags(single["correct"], path)
+            opposite = trials[known].map(dict(zip(mapping.answers, reversed(mapping.answers), strict=True)))
+            trials[lacking] = trials[known].where(right.fillna(True), opposite).where(right.notna())
+    for role in ("catch", "training", "screening_passed"):
+        if role in roles:
+            trials[role] = _flags(single[role], path)
+    if "excluded" in roles:
+        trials["excluded"] = single["excluded"]
+    needed = {"correct_answer": "right answer", "participant": "listener", "condition": "condition"}
+    for role, name in (needed | {"excerpt": "excerpt"}).items():
+        if role in trials:
+            dropped[f"no {name}"] += int(trials[role].isna().sum())
+            trials = trials[trials[role].notna()]
+    cells = cells.loc[trials.index]
+    for role, name, unit in (("confidence", "confidence", 1), ("rt_ms", "rt_s", 1000), ("rt_s", "rt_s", 1)):
+        if role in roles and (name not in trials or role in mapping.columns):
+            trials[name] = as_numbers(cells[roles[role][0]], path) / unit
+    if "training" not in roles:
+        declared = [*mapping.keep, *mapping.drop, *(n for names in mapping.columns.values() for n in names)]
+        _refuse_practice(cells[trials["response"].notna()], declared, trials["participant"], path)
+    trials["correct"] = trials["response"] == trials["correct_answer"]
+    rest = cells.loc[:, (cells != "").any()].drop(columns=["file", *roles.keys() & trials], errors="ignore")
+    ours = {*ROLES, "row", "timed_out", "interrupted", "underruns", "state", "build"}
+    rest = rest.rename(columns=lambda name: f"source_{name}" if name in ours else name)
+    return pd.concat([trials.assign(file=str(path), row=trials.index), rest], axis=1), dropped

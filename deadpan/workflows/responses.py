@@ -1,0 +1,170 @@
+"""Loading responses from a study's journals or from other software's tables, and applying the exclusions."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from deadpan.analysis.perception.exclusions import exclude
+from deadpan.analysis.perception.foreign.files import Source, listeners_of, read_trials
+from deadpan.analysis.perception.responses import Responses, counted
+from deadpan.core.cells import natural
+from deadpan.core.errors import DeadpanError, suggest
+from deadpan.core.files import StrPath
+from deadpan.study.analysis_spec import AnalysisSpec
+from deadpan.study.folder import Kind, Study
+from deadpan.study.journal import Journal, read_journals
+from deadpan.study.mapping import TableMapping, overlaid, read_mapping
+from deadpan.study.trials import listener_table, trial_table
+
+
+def _ready(
+    trials: pd.DataFrame,
+    listeners: pd.DataFrame,
+    conditions: list[str],
+    spec: AnalysisSpec,
+    seed: int,
+    notes: list[str],
+    **source: Any,
+) -> Responses:
+    if spec.reference and spec.reference not in conditions:
+        raise DeadpanError(
+            f"analysis.reference: there is no condition '{spec.reference}'. {suggest(spec.reference, conditions)}"
+        )
+    marked = exclude(trials, listeners, spec.exclude, seed)
+    responses = Responses(
+        every_trial=marked.trials,
+        every_listener=marked.listeners,
+        conditions=sorted(conditions, key=lambda name: name != spec.reference),
+        spec=spec,
+        seed=seed,
+        notes=notes + marked.notes,
+        **source,
+    )
+    if responses.trials.empty:
+        raise DeadpanError(
+            f"No trials are left to analyse. Dropped: {counted(dict(responses.dropped.to_numpy()))}."
+        )
+    return responses
+
+
+def _check_ids(spec: AnalysisSpec, known: Collection[str]) -> None:
+    """A misspelt id would leave its listener in."""
+    for name in spec.exclude.listeners:
+        if name not in known:
+            raise DeadpanError(f"analysis.exclude.listeners: there is no '{name}'. {suggest(name, known)}")
+
+
+def _journals(study: Study, kind: Kind) -> list[Journal]:
+    if kind not in get_args(Kind):
+        raise DeadpanError(f"There are no sessions of the kind '{kind}'. {suggest(kind, get_args(Kind))}")
+    if not (journals := read_journals(study, kind)):
+        others: list[Kind] = ["pilot", "simulated"]
+        hints = [
+            f"Add --{other} for its {other} listeners." for other in others if study.journal_files(other)
+        ]
+        raise DeadpanError(" ".join([f"{study.root} has no {kind} sessions yet.", *hints]))
+    return journals
+
+
+def _of_builds(study: Study, journals: list[Journal], builds: Sequence[str]) -> list[Journal]:
+    heard = Counter(journal.header.build for journal in journals)
+    if set(builds) - {*heard, "all"} or (len(heard) > 1 and not builds):
+        listed = ", ".join(f"{build} ({count} sessions)" for build, count in heard.items())
+        raise DeadpanError(
+            f"The sessions of {study.root} heard these builds: {listed}. "
+            "Choose one with --build, or pool them with --build all."
+        )
+    return [journal for journal in journals if not builds or {journal.header.build, "all"} & {*builds}]
+
+
+def _from_study(study: Study, kinds: list[Kind], builds: Sequence[str], analysis: AnalysisSpec) -> Responses:
+    found = [journal for kind in kinds for journal in _journals(study, kind)]
+    journals = _of_builds(study, found, builds)
+    tasks = {journal.header.paradigm for journal in journals}
+    paradigm = study.spec.task.paradigm if len(tasks) > 1 else tasks.pop()
+    journals = [journal for journal in journals if journal.header.paradigm == paradigm]
+    notes = [f"Sessions left out, as they had another build or task: {len(found) - len(journals)}."]
+    trials, listeners = trial_table(journals), listener_table(journals)
+    if trials.empty or trials["training"].all():
+        raise DeadpanError(f"No {paradigm} session of {study.root} has got past its training yet.")
+    _check_ids(
+        study.spec.analysis, [path.stem for kind in get_args(Kind) for path in study.journal_files(kind)]
+    )
+    # A pilot and a real session may have the same id.
+    shared = listeners.loc[listeners["participant"].duplicated(), "participant"]
+    for table in (trials, listeners):
+        clash = table["participant"].isin(shared) & (table["kind"] != kinds[0])
+        table["participant"] = table["participant"].mask(clash, table["participant"] + "-" + table["kind"])
+    spec = study.spec
+    notes = notes * (len(found) > len(journals))
+    about = {"title": spec.title, "paradigm": paradigm, "study": study}
+    return _ready(trials, listeners, list(spec.conditions), analysis, spec.seed, notes, **about)
+
+
+def _from_tables(sources: Sequence[Source], mapping: TableMapping, pool: Sequence[Kind]) -> Responses:
+    read = read_trials(sources, mapping)
+    trials, listeners = read.trials, listeners_of(read.trials)
+    if len(kinds := set(trials.get("kind", ()))) > 1 and len(kinds - set(pool)) > 1:
+        raise DeadpanError(
+            f"The tables hold {' and '.join(sorted(kinds))} sessions. Choose with --keep kind=NAME, or pool with --pool."
+        )
+    _check_ids(mapping.analysis, list(listeners["participant"]))
+    conditions = sorted(trials["condition"].unique(), key=lambda name: (name != "unaltered", natural(name)))
+    first = sources[0]
+    title = mapping.title or (
+        "Listening test" if isinstance(first, pd.DataFrame) or sources[1:] else Path(first).resolve().stem
+    )
+    about = {"title": title, "paradigm": mapping.paradigm, "mapping": mapping, "files": read.files}
+    return _ready(
+        trials,
+        listeners,
+        conditions,
+        mapping.analysis,
+        mapping.seed,
+        read.notes,
+        not_trials=read.dropped,
+        **about,
+    )
+
+
+def load_responses(
+    *sources: Source,
+    simulated: bool = False,
+    pilot: bool = False,
+    pool: Sequence[Kind] = (),
+    builds: Sequence[str] = (),
+    reference: str | None = None,
+    bootstrap: int | None = None,
+    mapping: StrPath | None = None,
+    exclude: Mapping[str, Any] | None = None,
+    **keys: Any,
+) -> Responses:
+    """From one study folder, or from tables, folders of tables and data frames.
+
+    A study gives its real sessions, or else the `simulated` or `pilot` ones, and any kinds named in `pool`.
+    Tables are read by the `mapping` file. `exclude` and `keys` (such as `columns`, `answers`, `keep` and
+    `drop`) are laid over it.
+    """
+    if not sources or (simulated and pilot):
+        raise DeadpanError(
+            "Name a study or tables, and at most one of --simulated and --pilot. --pool adds more."
+        )
+    changes = {"reference": reference, "bootstrap": bootstrap}
+    studies = [s for s in sources if not isinstance(s, pd.DataFrame) and Path(s, "study.toml").exists()]
+    if not studies:
+        if simulated or pilot or builds:
+            raise DeadpanError("--simulated, --pilot and --build need a folder that holds a study.toml.")
+        options = keys | {"analysis": changes | {"exclude": exclude}}
+        return _from_tables(sources, read_mapping(Path(mapping) if mapping else None, options), pool)
+    if len(sources) > 1 or mapping or exclude or any(keys.values()):
+        raise DeadpanError(
+            f"{studies[0]} is a study: name it alone, without the options for tables. "
+            "Its exclusions are declared in study.toml, under [analysis.exclude]."
+        )
+    study = Study.open(studies[0])
+    main: Kind = "simulated" if simulated else "pilot" if pilot else "real"
+    analysis = read_mapping(None, {"analysis": overlaid(study.spec.analysis.model_dump(), changes)}).analysis
+    return _from_study(study, list(dict.fromkeys([main, *pool])), builds, analysis)
