@@ -1,0 +1,87 @@
+"""Which recordings are held out together, and which labels may be shuffled with which."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from deadpan.core.errors import DeadpanError
+from deadpan.music.arrays import Ints
+from deadpan.music.curves import Curves
+
+MOST_LABELS = 30
+MOST_RECORDINGS = 2500
+_COPY_TIMING_R, _COPY_LOUDNESS_R = 0.99, 0.98
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A group is held out whole. A cell, which is a group's recordings with one label, is relabelled whole.
+
+    `cell` has an entry for each recording; `group` and `label` have one for each cell.
+    """
+
+    held_out: str
+    labels: list[str]
+    cell: Ints
+    group: Ints
+    label: Ints
+
+    @classmethod
+    def of(cls, recordings: Sequence[Curves], labels: Sequence[str]) -> "Design":
+        label, names = pd.factorize(pd.Series(labels), sort=True)
+        if not 2 <= len(names) <= MOST_LABELS or len(recordings) > MOST_RECORDINGS:
+            raise DeadpanError(
+                f"There are {len(names)} labels on {len(recordings):,} recordings. Styles need 2 to "
+                f"{MOST_LABELS} labels, and at most {MOST_RECORDINGS:,} recordings."
+            )
+        keys = {
+            "performer": [curves.performer for curves in recordings],
+            "piece": [curves.piece for curves in recordings],
+            "recording": list(map(str, range(len(recordings)))),
+        }
+        held_out = "performer"
+        if len(set(zip(keys["performer"], labels, strict=True))) == len(set(keys["performer"])) == len(names):
+            held_out = "piece" if len(set(keys["piece"])) > 1 else "recording"
+        group, _ = pd.factorize(pd.Series(keys[held_out]))
+        cells, cell = np.unique(np.column_stack([group, label]), axis=0, return_inverse=True)
+        for name in names[np.bincount(cells[:, 1]) < 2]:
+            raise DeadpanError(
+                f"'{name}' has only one {held_out}, so nothing is left to learn it from when that is held out. "
+                f"Add another {held_out}, or leave the label out."
+            )
+        return cls(held_out, list(names), cell, cells[:, 0], cells[:, 1])
+
+    @property
+    def groups(self) -> int:
+        return int(self.group.max()) + 1
+
+    def shuffles(self, count: int, rng: np.random.Generator) -> Ints:
+        """(count, cells) labels. Groups with one label trade them; a group with several deals its own again."""
+        strata = np.where(np.bincount(self.group)[self.group] == 1, -1, self.group)
+        shuffled = np.tile(self.label, (count, 1))
+        for stratum in np.unique(strata):
+            shuffled[:, strata == stratum] = rng.permuted(shuffled[:, strata == stratum], axis=1)
+        return shuffled
+
+    def without_each_group(self) -> Ints:
+        """(groups, cells) labels, with -1 for the cells of the group left out."""
+        return np.where(self.group == np.arange(self.groups)[:, None], -1, self.label)
+
+
+def copies(recordings: Sequence[Curves]) -> dict[int, int]:
+    """Each recording that all but repeats an earlier one under another performer's name, and that one."""
+    alike: dict[tuple[str, int], list[int]] = {}
+    for index in sorted(range(len(recordings)), key=lambda index: recordings[index].year or 0):
+        alike.setdefault((recordings[index].piece, len(recordings[index])), []).append(index)
+    found: dict[int, int] = {}
+    for indices in alike.values():
+        timing, loudness = (
+            pd.DataFrame({index: getattr(recordings[index], cue) for index in indices}).corr().to_numpy()
+            for cue in ("beat_period_s", "loudness")
+        )
+        for later, earlier in np.argwhere(np.tril((timing > _COPY_TIMING_R) | (loudness > _COPY_LOUDNESS_R))):
+            if recordings[indices[later]].performer != recordings[indices[earlier]].performer:
+                found.setdefault(indices[later], indices[earlier])
+    return found
