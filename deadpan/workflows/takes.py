@@ -14,6 +14,7 @@ from deadpan.music.midi import read_midi
 from deadpan.music.performance import Performance
 from deadpan.music.scorefile import MUSICXML_SUFFIXES, read_score
 from deadpan.stimuli.instruments import default_instrument, open_instrument
+from deadpan.stimuli.instruments.base import require_renderable
 from deadpan.stimuli.render import common_gain_db, rendering
 from deadpan.study.stimulus_spec import InstrumentSpec, StimuliSpec
 
@@ -63,8 +64,11 @@ def render(
         if soundfont
         else default_instrument(synth)
     )
+    performances = [read_midi(path) for path in paths]
+    for path, performance in zip(paths, performances, strict=True):
+        require_renderable(performance, path)
     instrument = open_instrument(spec, rate, Path())
-    with rendering([read_midi(path) for path in paths], instrument) as sounds:
+    with rendering(performances, instrument) as sounds:
         gain_db = common_gain_db([sound.peak_db for sound in sounds])
 
         def write(index: int) -> dict[str, object]:
