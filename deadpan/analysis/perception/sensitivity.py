@@ -1,155 +1,205 @@
-"""The default analysis of a same/different study: a probit mixed model of the response.
+"""The default analysis of a two-answer task: sensitivity and bias from a probit mixed model of the response."""
 
-With the signal coded ±0.5, each condition's slope is its yes/no d' and its intercept is -c.
-"""
-
-from collections.abc import Callable
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtr, stdtrit
 
-from deadpan.analysis.perception.glmm.fit import Separation, fit_glmm
+from deadpan.analysis.perception.default_model import (
+    SEPARATION_PRIOR_SD,
+    fit_or_shrink,
+    fixed_terms,
+    model_table,
+    most_df,
+    probit_model,
+    random_terms,
+)
+from deadpan.analysis.perception.glmm.bootstrap import bootstrap_estimates
+from deadpan.analysis.perception.glmm.fit import Model, Separation
+from deadpan.analysis.perception.glmm.inference import ALPHA, compare_models
 from deadpan.analysis.perception.glmm.result import GlmmFit
-from deadpan.analysis.perception.sdt import dprime_differencing, dprime_independent
-from deadpan.core.errors import DeadpanError
+from deadpan.analysis.perception.groups import compare_groups
+from deadpan.analysis.perception.measures import (
+    MEASURES,
+    Tables,
+    Task,
+    against_first,
+    values,
+)
+from deadpan.core.errors import DeadpanError, suggest
 from deadpan.music.arrays import Floats
 
-ALPHA = 0.05
-SEPARATION_PRIOR_SD = 2.5
+__all__ = ["ALPHA", "SEPARATION_PRIOR_SD", "Sensitivity", "estimate_sensitivity"]
+
+FULL_MODEL = "full"
+Contrasts = Mapping[str, Mapping[str, float]]
+_OVER = {"participant": "listeners", "excerpt": "excerpts", "pair": "pairs of performers"}
 
 
 @dataclass(frozen=True, eq=False)
 class Sensitivity:
-    """`conditions` has a row per condition and measure; `contrasts` sets each condition against the first."""
+    """docs/statistics.md describes the tables. `table` is what `fit` was fitted to."""
 
     fit: GlmmFit
+    table: pd.DataFrame
+    task: Task
+    signal: str
+    margin: float
+    varies_over: list[str]
     conditions: pd.DataFrame
     contrasts: pd.DataFrame
-    varies_over: list[str]
-    shrunk: bool
+    groups: pd.DataFrame
+    group_contrasts: pd.DataFrame
+    listeners: pd.DataFrame
+    comparison: pd.DataFrame
+    notes: list[str]
+
+    @property
+    def measures(self) -> list[str]:
+        return MEASURES[self.task]
+
+    @property
+    def shrunk(self) -> bool:
+        return self.fit.prior_sd is not None
+
+    @property
+    def method(self) -> str:
+        over = " and ".join(_OVER[group] for group in self.varies_over)
+        sentences = {
+            "Responses were analysed with a probit model (maximum likelihood, Laplace approximation), with the "
+            f"signal (“{self.signal}”) coded ±0.5, which gives each condition a d′ and a criterion c.": True,
+            f"They varied at random over {over}, without correlations ({self.fit.formula}).": over,
+            f"As some rates were 0 or 1, the coefficients had a normal prior of SD {SEPARATION_PRIOR_SD}.": self.shrunk,
+            "Estimates and planned contrasts were tested with two-sided t tests on Satterthwaite's degrees of "
+            f"freedom, at most the number of listeners less one, with Holm's correction (α = {ALPHA}).": True,
+            "Same/different d′ was derived by the delta method, and a difference in sensitivity was claimed only "
+            "if it was significant for both the yes/no and the differencing d′.": self.task
+            == "same-different",
+            f"Equivalence was tested with two one-sided tests against ±{self.margin:g} in d′.": True,
+        }
+        return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _signed_square(model: Callable[[float, float], float]) -> Callable[[float, float], float]:
-    """These d' grow as the square root of the yes/no d' near 0, so only their squares are near normal."""
+def _answers(trials: pd.DataFrame, signal: str | None, task: Task | None) -> tuple[str, Task]:
+    for name in ("participant", "correct_answer", "response"):
+        if name not in trials or trials.empty or trials[name].isna().any():
+            raise DeadpanError(f"The analysis needs trials, each with a value in the column '{name}'.")
+    answers = sorted(
+        {str(answer) for name in ("correct_answer", "response") for answer in trials[name].unique()}
+    )
+    if len(answers) != 2:
+        raise DeadpanError(
+            f"The right answers and the responses must take the same two values, not {answers[:6]}."
+        )
+    signal = (
+        next((name for name in ("different", "yes") if name in answers), answers[1])
+        if signal is None
+        else signal
+    )
+    if signal not in answers:
+        raise DeadpanError(f"The signal '{signal}' is not one of the answers. {suggest(signal, answers)}")
+    task = task or ("same-different" if answers == ["different", "same"] else "yes-no")
+    if task not in get_args(Task):
+        raise DeadpanError(f"There is no task '{task}'. {suggest(task, get_args(Task))}")
+    if task == "same-different" and signal == "same":
+        raise DeadpanError(
+            "Same/different d′ needs 'different' as the signal. For 'same', use the task yes-no."
+        )
+    return signal, task
 
-    def measure(intercept: float, slope: float) -> float:
-        low, high = ndtr(np.clip([intercept - abs(slope) / 2, intercept + abs(slope) / 2], -7, 7))
-        return float(np.sign(slope) * model(high, low) ** 2)
 
-    return measure
-
-
-_SQUARED = {
-    "dprime_sd_differencing": _signed_square(dprime_differencing),
-    "dprime_sd_independent": _signed_square(dprime_independent),
-}
-_MEASURES: dict[str, Callable[[float, float], float]] = {
-    "dprime_yesno": lambda intercept, slope: slope,
-    **_SQUARED,
-    "c": lambda intercept, slope: -intercept,
-}
+def _planned(names: list[str], contrasts: Contrasts | None) -> tuple[dict[str, Any], Floats]:
+    if not contrasts:
+        return {"condition": names[1:], "reference": names[0]}, against_first(len(names))
+    for title, weights in contrasts.items():
+        for name in set(weights) - set(names):
+            raise DeadpanError(f"The contrast '{title}' names no condition '{name}'. {suggest(name, names)}")
+        if not any(weights.values()) or not abs(sum(weights.values())) < 1e-9:
+            raise DeadpanError(
+                f"The weights of the contrast '{title}' must sum to zero, such as 2, -1 and -1."
+            )
+    rows = [[weights.get(name, 0) for name in names] for weights in contrasts.values()]
+    return {"condition": list(contrasts), "reference": ""}, np.array(rows, dtype=float)
 
 
-def model_table(trials: pd.DataFrame) -> pd.DataFrame:
-    heard = zip(trials["performer_1"], trials["performer_2"], strict=True)
-    return trials.assign(
-        said_different=(trials["response"] == "different").astype(int),
-        signal=np.where(trials["correct_answer"] == "different", 0.5, -0.5),
-        pair=[" & ".join(sorted(pair)) for pair in heard],
+def _listeners(model: Model, fit: GlmmFit, table: pd.DataFrame, headline: str) -> pd.DataFrame:
+    """Each listener's conditional modes, which shrink towards the condition's mean."""
+    rows = table[["participant", "condition"]].drop_duplicates().sort_values(["participant", "condition"])
+    own = fit.estimates.reshape(2, -1)[:, rows["condition"].cat.codes]
+    for (term, _), effects in zip(model.terms, fit.random_effects, strict=True):
+        if term.group.startswith("participant"):
+            own[int(term.names == ["signal"])] += effects.values[
+                term.codes[model.design.cells[rows.index]], 0
+            ]
+    return rows.assign(**{name: values(name, own.ravel()) for name in (headline, "c")}).reset_index(drop=True)
+
+
+def _comparison(model: Model, fit: GlmmFit, terms: list[str], table: pd.DataFrame) -> pd.DataFrame:
+    smaller = {"no sensitivity": "1"}
+    if table["condition"].nunique() > 1:
+        smaller = {
+            "one d′ for all conditions": "condition + signal",
+            "one bias for all conditions": "condition:signal",
+            "one d′ and one bias": "signal",
+            "no sensitivity": "condition",
+        }
+    fits = {}
+    with suppress(Separation):  # no coefficient at all is finite
+        fits[FULL_MODEL] = model.fit_what_is_finite() if fit.prior_sd else fit
+        for name, fixed in smaller.items():
+            fits[name] = probit_model(fixed, terms, table).fit_what_is_finite()
+    return compare_models(fits, against=FULL_MODEL if fits else None).reindex(
+        columns=["model", "parameters", "loglik", "aic", "delta_aic", "chi2", "df", "p"]
     )
 
 
-def default_formula(table: pd.DataFrame) -> tuple[str, list[str]]:
-    """Bias and sensitivity vary over listeners and items, overall and within each condition."""
-    several = table["condition"].nunique() > 1
-    groups = [name for name in ("participant", "excerpt") if table[name].nunique() > 1]
-    if table.loc[table["signal"] > 0, "pair"].nunique() > 1:
-        groups.append("pair")
-    terms = ["0 + condition + condition:signal" if several else "signal"]
-    for group in groups:
-        # A pair is always same or always different, so it has no slope.
-        effects = "1 |" if group == "pair" else "1 + signal ||"
-        terms += [f"({effects} {group}{within})" for within in ["", ":condition"][: 1 + several]]
-    return "said_different ~ " + " + ".join(terms), groups
+def estimate_sensitivity(
+    trials: pd.DataFrame,
+    *,
+    signal: str | None = None,
+    task: Task | None = None,
+    contrasts: Contrasts | None = None,
+    margin: float = 0.3,
+    bootstrap: int = 0,
+    seed: int = 0,
+) -> Sensitivity:
+    """d′ and bias by condition, group and listener, with planned contrasts and tests of equivalence.
 
-
-def _linearise(fit: GlmmFit, name: str, condition: int) -> tuple[float, Floats]:
-    """A measure's value for one condition, and its gradient in the coefficients."""
-    places = [condition, len(fit.coefficients) // 2 + condition]
-    at, gradient = fit.coefficients.to_numpy()[places], np.zeros(len(fit.coefficients))
-    measure = _MEASURES[name]
-    gradient[places] = [(measure(*(at + axis)) - measure(*(at - axis))) / 2e-4 for axis in 1e-4 * np.eye(2)]
-    return measure(*at), gradient
-
-
-def _test(fit: GlmmFit, value: float, gradient: Floats, most_df: float) -> dict[str, float]:
-    se, df = fit.satterthwaite(gradient)
-    df = min(max(df, 1), most_df)
-    reach = float(stdtrit(df, 1 - ALPHA / 2)) * se
-    p = float(2 * stdtr(df, -abs(value) / se))
-    return {"estimate": value, "lower": value - reach, "upper": value + reach, "df": df, "p": p}
-
-
-def _rooted(row: dict[str, float]) -> dict[str, float]:
-    return row | {name: max(row[name], 0) ** 0.5 for name in ("estimate", "lower", "upper")}
-
-
-def _rooted_difference(row: dict[str, float], first: float, second: float) -> dict[str, float]:
-    """A difference of squares as a difference of d', holding the mean of the two squares fixed."""
-    middle = max((first + second) / 2, 0)
-
-    def root(difference: float) -> float:
-        low = max(middle - abs(difference) / 2, 0)
-        return float(np.sign(difference) * ((low + abs(difference)) ** 0.5 - low**0.5))
-
-    estimate = max(second, 0) ** 0.5 - max(first, 0) ** 0.5
-    bounds = {"lower": min(root(row["lower"]), estimate), "upper": max(root(row["upper"]), estimate)}
-    return row | bounds | {"estimate": estimate}
-
-
-def estimate_sensitivity(trials: pd.DataFrame) -> Sensitivity:
-    """`condition` is categorical, and its first category is the reference of the planned contrasts."""
-    from statsmodels.stats.multitest import multipletests
-
-    table = model_table(trials)
-    kinds = table.groupby("condition", observed=True)["signal"].nunique()
-    names = list(kinds.index)
-    if (kinds < 2).any():
-        raise DeadpanError(
-            f"'{kinds.idxmin()}' has not had both same and different trials yet. Collect more data."
-        )
-    formula, groups = default_formula(table)
-    try:
-        fit, shrunk = fit_glmm(formula, table, "probit"), False
-    except Separation:
-        fit, shrunk = fit_glmm(formula, table, "probit", prior_sd=SEPARATION_PRIOR_SD), True
-    most_df = table["participant"].nunique() - 1 or np.inf
-    rows, contrasts = [], []
-    for measure in _MEASURES:
-        points = [_linearise(fit, measure, index) for index in range(len(names))]
-        for name, (value, gradient) in zip(names, points, strict=True):
-            row = _test(fit, value, gradient, most_df)
-            rows.append(
-                {"condition": name, "measure": measure, **(_rooted(row) if measure in _SQUARED else row)}
-            )
-            if name != names[0] and measure != "dprime_sd_independent":
-                row = _test(fit, value - points[0][0], gradient - points[0][1], most_df)
-                row = _rooted_difference(row, points[0][0], value) if measure in _SQUARED else row
-                contrasts.append({"condition": name, "reference": names[0], "measure": measure, **row})
-    columns = ["condition", "reference", "measure", "estimate", "lower", "upper", "df", "p"]
-    per_condition, differences = pd.DataFrame(rows), pd.DataFrame(contrasts, columns=columns)
-    for frame in (per_condition, differences):
-        frame["p_holm"] = frame.groupby("measure")["p"].transform(
-            lambda p: multipletests(p, method="holm")[1]
-        )
-    differences["claimed"] = _claims(differences)
-    return Sensitivity(fit, per_condition, differences, groups, shrunk)
-
-
-def _claims(contrasts: pd.DataFrame) -> pd.Series:
-    """A change of d' is claimed only if both scales show it, in one direction: yes/no d' moves with bias."""
-    direction = np.sign(contrasts["estimate"].astype(float)) * (contrasts["p_holm"] < ALPHA)
-    family = [contrasts["condition"], contrasts["measure"] == "c"]
-    return direction.groupby(family).transform("mean").abs() == 1
+    `trials` needs `participant`, `correct_answer` and `response`, and may have `condition`, `group`, `excerpt`,
+    `performer_1` and `performer_2`. `contrasts` maps a name to weights by condition; without it each condition
+    is set against the first. `margin` is the smallest d′ that matters, and `bootstrap` a number of refits.
+    """
+    signal, task = _answers(trials, signal, task)
+    if not 0 < margin < np.inf:
+        raise DeadpanError("The margin of an equivalence test must be above 0.")
+    table = model_table(trials, signal)
+    names = list(table["condition"].cat.categories)
+    labels, weights = _planned(names, contrasts)
+    terms, varies_over = random_terms(table)
+    model = probit_model(fixed_terms(table), terms, table)
+    fit = fit_or_shrink(model)
+    draws = (
+        bootstrap_estimates(model, fit, fit_or_shrink, bootstrap, seed)
+        if bootstrap and fit.converged
+        else None
+    )
+    tables, notes = Tables(fit, task, most_df(table), margin, draws), list(fit.messages)
+    groups, group_contrasts = compare_groups(table, task, margin, notes)
+    return Sensitivity(
+        fit=fit,
+        table=table,
+        task=task,
+        signal=signal,
+        margin=margin,
+        varies_over=varies_over,
+        conditions=tables.cells({"condition": names}),
+        contrasts=tables.contrasts(labels, weights),
+        groups=groups,
+        group_contrasts=group_contrasts,
+        listeners=_listeners(model, fit, table, MEASURES[task][0]),
+        comparison=_comparison(model, fit, terms, table),
+        notes=notes,
+    )

@@ -107,6 +107,7 @@ class Model:
             estimates=estimates,
             covariance=vcov,
             random_effects=random_effects,
+            prior_sd=prior_sd,
             converged=converged,
             messages=self.notes + messages,
             theta_covariance=best.covariance[fixed:, fixed:],
@@ -155,18 +156,18 @@ class Model:
         free = self.back @ axes[:, values < 1e-12 * len(x)]
         return np.linalg.norm(free, axis=1) > 1e-6 * np.linalg.norm(self.back, axis=1)
 
-    def fit_what_is_finite(self) -> GlmmFit:
+    def fit_what_is_finite(self, successes: Floats | None = None) -> GlmmFit:
         """Under separation, the fit in the limit: responses predicted perfectly there add nothing to it."""
         try:
-            return self.fit()
+            return self.fit(successes)
         except Separation as error:
             direction, design = self._direction(), self.design
             assert direction is not None
             lost, rest = self._lost(direction), (np.abs(self.laplace.x @ direction) < 0.5)[design.cells]
             if lost.all():
                 raise
-            left = replace(design, successes=design.successes * rest, trials=design.trials * rest)
-            fit = Model(left, self.link).fit()
+            yes = design.successes if successes is None else successes
+            fit = Model(replace(design, trials=design.trials * rest), self.link).fit(yes * rest)
             spread = np.array([[name == kept for kept in fit.names] for name in self.names], dtype=float)
             spread[lost] = np.nan
             note = f"{error} The other estimates are right, and come from the other {rest.sum()} rows."

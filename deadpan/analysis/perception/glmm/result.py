@@ -51,6 +51,7 @@ class GlmmFit:
     estimates: Floats
     covariance: Floats = field(repr=False)
     random_effects: list[RandomEffects]
+    prior_sd: float | None
     converged: bool
     messages: list[str]
     theta_covariance: Floats = field(repr=False)
