@@ -127,8 +127,8 @@ def test_groups_are_compared_without_the_unknown():
     groups = np.array(["lay"] * 15 + ["musician"] * 15 + ["unknown", None, "lone"])
     result = estimate_sensitivity(trials.assign(group=groups[trials["participant"]]))
     assert rows(result.groups)["estimate"].tolist() == pytest.approx([0.6, 1.6], abs=0.2)
-    assert result.group_contrasts.query("claimed")[["group", "reference", "measure"]].values.tolist() == [
-        ["musician", "lay", "dprime_yesno"]
+    assert rows(result.group_contrasts)[["group", "reference", "claimed"]].values.tolist() == [
+        ["musician", "lay", True]
     ]
     assert any("lone" in note for note in result.notes)
 
