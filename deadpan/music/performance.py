@@ -1,14 +1,19 @@
 """A performance as an immutable value: notes in seconds, pedal curves, and its alignment to a score."""
 
+import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Array, Floats, Ints, freeze
-from deadpan.music.score import Score
+from deadpan.music.score import Bars, Score
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pretty_midi import PrettyMIDI
 
 EXTRA = -1
 PEDAL_DOWN = 64
@@ -51,6 +56,7 @@ class Performance:
     """Notes from key down to key up.
 
     Once aligned, `score_index` gives each note's place in `score`, or -1 for an extra note.
+    `gain_db` is a change of level that a build applies to the rendered sound.
     Make a changed copy with `dataclasses.replace`.
     """
 
@@ -63,6 +69,7 @@ class Performance:
     soft: Pedal = field(default_factory=Pedal)
     score: Score | None = None
     score_index: Ints = field(default_factory=lambda: np.zeros(0, dtype=int))
+    gain_db: float = 0.0
 
     def __post_init__(self) -> None:
         if self.score is None:
@@ -98,8 +105,10 @@ class Performance:
         moved = replace(self, onset_s=function(self.onset_s), offset_s=function(self.offset_s))
         return moved.map_pedals(lambda pedal: pedal.warp(function))
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> "pd.DataFrame":
         """`onset`, `offset` (seconds), `pitch` and `velocity`, in time order."""
+        import pandas as pd
+
         columns = {
             "onset": self.onset_s,
             "offset": self.offset_s,
@@ -107,3 +116,27 @@ class Performance:
             "velocity": self.velocity,
         }
         return pd.DataFrame(columns).sort_values(["onset", "pitch"], ignore_index=True)
+
+    def to_json(self) -> str:
+        """Everything, with the score and the alignment, to the last bit."""
+        return json.dumps(asdict(self), default=np.ndarray.tolist, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Performance":
+        data = json.loads(text)
+        if score := data["score"]:
+            data["score"] = Score(**score | {"bars": Bars(**score["bars"])})
+        return cls(**data | {name: Pedal(**data[name]) for name in PEDALS})
+
+    def to_pretty_midi(self) -> "PrettyMIDI":
+        """One piano, with the notes in this performance's order and the pedals as control changes."""
+        from deadpan.music.prettymidi import to_pretty_midi
+
+        return to_pretty_midi(self)
+
+    @staticmethod
+    def from_pretty_midi(midi: "PrettyMIDI", *, like: "Performance | None" = None) -> "Performance":
+        """Every instrument but drums. If the notes are still those of `like`, in order, they keep its alignment."""
+        from deadpan.music.prettymidi import from_pretty_midi
+
+        return from_pretty_midi(midi, like)

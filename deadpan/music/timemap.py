@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from deadpan.core.errors import DeadpanError
-from deadpan.music.arrays import Array, Floats
+from deadpan.music.arrays import Array, Floats, Ints
 from deadpan.music.performance import Performance
 
 # Beyond the ends, the tempo is that of this many of the nearest inter-onset intervals.
@@ -18,6 +17,13 @@ def _extend(x: Array | float, xs: Floats, ys: Floats) -> Floats:
     before = (ys[reach] - ys[0]) / (xs[reach] - xs[0])
     after = (ys[-1] - ys[-1 - reach]) / (xs[-1] - xs[-1 - reach])
     return np.interp(x, xs, ys) + before * np.minimum(x - xs[0], 0) + after * np.maximum(x - xs[-1], 0)
+
+
+def group_medians(values: Floats, group: Ints) -> Floats:
+    """The median of each group, where the groups are numbered from 0 with none empty."""
+    ordered, sizes = values[np.lexsort((values, group))], np.bincount(group)
+    starts = np.cumsum(sizes) - sizes
+    return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +38,16 @@ class TimeMap:
         """A chord's time is the median onset of its notes; grace notes do not count."""
         score, index = performance.aligned_score, performance.score_index
         main = performance.matched & (score.grace_rank[index] == 0)
-        chords = pd.Series(performance.onset_s[main]).groupby(score.onset_quarters[index[main]]).median()
-        if len(chords) < 2:
+        quarters, chord = np.unique(score.onset_quarters[index[main]], return_inverse=True)
+        return cls.through(quarters, group_medians(performance.onset_s[main], chord))
+
+    @classmethod
+    def through(cls, quarters: Floats, seconds: Floats) -> "TimeMap":
+        if len(quarters) < 2 or not np.ptp(seconds):
             raise DeadpanError("Fewer than two of the score's onsets were played, so there is no tempo.")
         # Rubato can put one hand's note ahead of the other's earlier note; time must still advance.
-        nudge = 1e-4 * np.arange(len(chords))
-        return cls(chords.index.to_numpy(), np.maximum.accumulate(chords.to_numpy() - nudge) + nudge)
+        nudge = 1e-4 * np.ptp(seconds) / np.ptp(quarters) * np.arange(len(quarters))
+        return cls(quarters, np.maximum.accumulate(seconds - nudge) + nudge)
 
     def to_seconds(self, quarters: Array | float) -> Floats:
         return _extend(quarters, self.quarters, self.seconds)
