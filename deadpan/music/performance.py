@@ -33,6 +33,9 @@ class Pedal:
     def at(self, time_s: Array | float) -> Ints:
         return np.append(0, self.value)[np.searchsorted(self.time_s, time_s, side="right")]
 
+    def down_at(self, time_s: Array) -> Array:
+        return self.at(time_s) >= PEDAL_DOWN
+
     def spans(self) -> tuple[Floats, Floats]:
         """When the pedal goes down, and when it comes up again (infinity if it never does)."""
         change = np.diff(np.concatenate([[0], self.value >= PEDAL_DOWN, [0]]))

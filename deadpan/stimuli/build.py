@@ -1,152 +1,143 @@
-"""The build: every take in every condition, as MIDI and WAV at one gain, and the manifest."""
+"""The build: every take in every condition at one gain, remaking only what has changed."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from deadpan.core.errors import DeadpanError
-from deadpan.core.files import hash_bytes, hash_value, write_file
+from deadpan.core.files import hash_bytes, hash_file, hash_value, write_file
 from deadpan.core.parallel import parallel_map
-from deadpan.core.tables import write_table
+from deadpan.music.loudness.r128 import integrated_lufs
 from deadpan.music.midi import midi_bytes
 from deadpan.music.performance import Performance
-from deadpan.stimuli.excerpts import Take, blaming, load_takes, mean_velocity, median_bpm, with_lead_in
+from deadpan.stimuli.conditions import excerpt_contexts
+from deadpan.stimuli.drafts import Draft, audio_drafts, manipulated, note_draft
+from deadpan.stimuli.excerpts import Take, load_takes
 from deadpan.stimuli.freezing import frozen_rows, heard_builds, publish, require_unchanged
 from deadpan.stimuli.instruments.base import Instrument
-from deadpan.stimuli.manipulations import BUILT_IN
-from deadpan.stimuli.manipulations.base import Context, apply_chain, read_chain
-from deadpan.stimuli.recipes import Recipe, plan_recipes
-from deadpan.stimuli.render import common_gain_db, rendering
+from deadpan.stimuli.manipulations.chain import Link
+from deadpan.stimuli.recipes import plan_recipes
+from deadpan.stimuli.render import Rendered, common_gain_db, rendering
+from deadpan.stimuli.sources import Source
+from deadpan.stimuli.state import State
 from deadpan.study.folder import Study
-from deadpan.study.manifest import Stimulus, read_manifest
+from deadpan.study.manifest import Stimulus, load_performance, read_manifest
+
+Columns = dict[str, Any]
+# The columns that follow from a stimulus's content and the study's gain.
+_SOUND = {"sound", "wav", "midi", "performance", "duration_s", "peak_db", "loudness_lufs", "gain_db"}
 
 
 @dataclass(frozen=True)
-class _Draft:
-    """A stimulus before it is rendered."""
+class Build:
+    """`performances` follows `rows`, with None for ready-made audio. `takes` includes the excluded ones."""
 
-    performance: Performance
-    columns: dict[str, Any]
-
-
-def _contexts(
-    study: Study, takes: Sequence[Take], instrument: Instrument, frozen: Sequence[Stimulus]
-) -> dict[str, Context]:
-    spec, flat = study.spec, study.spec.stimuli.flat_velocity
-    if flat == "study":
-        tested = [take for take in takes if not spec.excerpts[take.source.excerpt].training]
-        flat = frozen[0].flat_velocity if frozen else mean_velocity(tested or takes)
-    contexts = {}
-    for name, excerpt in spec.excerpts.items():
-        own = [take for take in takes if take.source.excerpt == name]
-        if not own:
-            raise DeadpanError(f"{study.file}, excerpts.{name}: every take has note errors and is excluded.")
-        contexts[name] = Context(
-            bpm=excerpt.bpm or median_bpm([take.performance for take in own]),
-            velocity=mean_velocity(own) if flat == "excerpt" else flat,
-            takes={(take.source.performer, take.source.take): take.performance for take in own},
-            grace_s=spec.stimuli.grace_s,
-            seed=spec.seed,
-            instrument=instrument,
-        )
-    return contexts
+    rows: list[Stimulus]
+    performances: list[Performance | None]
+    takes: list[Take]
+    bad_takes: list[str]
+    rendered: int
 
 
-def _list_errors(study: Study, takes: Sequence[Take]) -> None:
-    rows = [
-        {"excerpt": t.source.excerpt, "performer": t.source.performer, "take": t.source.take, **asdict(error)}
-        for t in takes
-        for error in t.errors
-    ]
-    columns = ["excerpt", "performer", "take", "kind", "pitch", "bar", "quarters"]
-    write_table(pd.DataFrame(rows, columns=columns), study.build_dir / "note-errors.csv")
+def _store(study: Study, content: bytes, suffix: str) -> str:
+    path = write_file(study.stimuli_dir / f"{hash_bytes(content)}{suffix}", content)
+    return path.relative_to(study.build_dir).as_posix()
 
 
-def _drafts(
-    study: Study, recipes: Sequence[Recipe], instrument: Instrument, frozen: Sequence[Stimulus]
-) -> list[_Draft]:
-    spec = study.spec
-    takes = load_takes(study, list(dict.fromkeys(recipe.source for recipe in recipes)))
-    _list_errors(study, takes)
-    usable = {t.source: t for t in takes if not (t.errors and spec.stimuli.note_errors == "exclude")}
-    reference = {recipe.source for recipe in recipes if recipe.columns["reference"]}
-    contexts = _contexts(study, [t for t in usable.values() if t.source in reference], instrument, frozen)
-    chains = {name: read_chain(chain, BUILT_IN) for name, chain in spec.conditions.items()}
-    drafts = []
-    for recipe in recipes:
-        if take := usable.get(recipe.source):
-            context, condition = contexts[recipe.source.excerpt], recipe.columns["condition"]
-            with blaming(f"{recipe.source.path}, condition {condition}"):
-                performance = apply_chain(chains[condition], take.performance, context)
-            known = {"bpm": context.bpm, "flat_velocity": context.velocity, "note_errors": len(take.errors)}
-            drafts.append(_Draft(with_lead_in(performance, spec.stimuli.lead_in_s), recipe.columns | known))
-    return drafts
-
-
-def _store(study: Study, content: bytes, suffix: str) -> tuple[str, str]:
-    name = hash_bytes(content)
-    path = write_file(study.stimuli_dir / f"{name}{suffix}", content)
-    return name, path.relative_to(study.build_dir).as_posix()
-
-
-def _make(
-    study: Study, drafts: Sequence[_Draft], instrument: Instrument, gain_db: float | None
-) -> list[Stimulus]:
-    with rendering([draft.performance for draft in drafts], instrument) as sounds:
-        gain = common_gain_db([sound.peak_db for sound in sounds]) if gain_db is None else gain_db
-
-        def finish(index: int) -> Stimulus:
-            draft, sound = drafts[index], sounds[index]
-            if sound.peak_db + gain >= 0:
-                raise DeadpanError(
-                    f"{draft.columns['take_file']} would clip at the frozen gain of this study. "
-                    "Remove it, or start a separate build with: deadpan build --new"
-                )
-            name, wav = _store(study, sound.wav(gain), ".wav")
-            return Stimulus(
-                **draft.columns,
-                sound=name,
-                wav=wav,
-                midi=_store(study, midi_bytes(draft.performance), ".mid")[1],
-                duration_s=sound.duration_s,
-                peak_db=round(sound.peak_db + gain, 3),
-                gain_db=gain,
-                build="",
-                replaces="",
+def _write(study: Study, drafts: Sequence[Draft], sounds: Sequence[Rendered], gain_db: float) -> list[Columns]:
+    def finish(index: int) -> Columns:
+        draft, sound = drafts[index], sounds[index]
+        gain = gain_db + draft.gain_db
+        if sound.peak_db + gain >= 0:
+            raise DeadpanError(
+                f"{draft.columns['take_file']} would clip at the frozen gain of this study. "
+                "Remove it, or start a separate build with: deadpan build --new"
             )
-
-        return parallel_map(finish, range(len(drafts)), "Writing", threads=True)
-
-
-def build_study(study: Study, instrument: Instrument, *, new: bool = False) -> list[Stimulus]:
-    """Bring the build up to date. With `new`, leave a frozen build behind and start another."""
-    previous, heard = read_manifest(study.manifest_file), heard_builds(study)
-    frozen = [] if new else frozen_rows(study, previous, heard)
-    recipes = plan_recipes(study, instrument, frozen)
-    intact = {
-        (row.key, row.recipe): row
-        for row in previous
-        if (study.build_dir / row.wav).exists() and (study.build_dir / row.midi).exists()
-    }
-    kept = {r.key: row for r in recipes if (row := intact.get((r.key, r.columns["recipe"])))}
-    if not frozen and not len(kept) == len(recipes) == len(previous):
-        kept = {}
-    made = {}
-    if len(kept) < len(recipes):
-        drafts = _drafts(study, recipes, instrument, frozen)
-        fields = ("excerpt", "performer", "take", "condition")
-        stale = [draft for draft in drafts if tuple(draft.columns[field] for field in fields) not in kept]
-        made = {
-            row.key: row for row in _make(study, stale, instrument, frozen[0].gain_db if frozen else None)
+        wav, notes = _store(study, sound.wav(gain), ".wav"), draft.performance
+        return {
+            "sound": Path(wav).stem,
+            "wav": wav,
+            "midi": _store(study, midi_bytes(notes), ".mid") if notes else "",
+            "performance": _store(study, draft.stored, ".json") if notes else "",
+            "duration_s": sound.duration_s,
+            "peak_db": round(sound.peak_db + gain, 6),
+            "loudness_lufs": round(integrated_lufs(sound.audio() * np.float32(10 ** (gain / 20)), sound.rate), 2),
+            "gain_db": gain_db,
         }
-    rows = [row.model_copy(update=r.columns) for r in recipes if (row := made.get(r.key) or kept.get(r.key))]
 
-    require_unchanged(study, frozen, rows)
+    return parallel_map(finish, range(len(drafts)), "Writing", threads=True)
+
+
+def _sounds(
+    study: Study,
+    drafts: Mapping[str, Draft],
+    existing: Mapping[str, Stimulus],
+    instrument: Instrument,
+    gain_db: float | None,
+) -> tuple[dict[str, Columns], int]:
+    """Each content's sound columns, and how many were rendered. Existing sounds serve unless the gain moves."""
+    kept = {content: existing[content] for content in drafts if content in existing}
+    fresh = {content: draft for content, draft in drafts.items() if content not in kept}
+    with rendering([draft.material for draft in fresh.values()], instrument) as sounds:
+        if gain_db is None:
+            peaks = [sound.peak_db + draft.gain_db for sound, draft in zip(sounds, fresh.values(), strict=True)]
+            gain_db = common_gain_db(peaks + [row.peak_db - row.gain_db for row in kept.values()])
+        made = dict(zip(fresh, _write(study, list(fresh.values()), sounds, gain_db), strict=True))
+    if moved := {content: drafts[content] for content, row in kept.items() if row.gain_db != gain_db}:
+        made |= _sounds(study, moved, {}, instrument, gain_db)[0]
+    return {content: row.model_dump(include=_SOUND) for content, row in kept.items()} | made, len(made)
+
+
+def build_study(
+    study: Study, chains: Mapping[str, Sequence[Link]], instrument: Instrument, last: State, *, new: bool
+) -> Build:
+    """Bring the build up to date. With `new`, leave a frozen build behind and start another."""
+    spec, previous, heard = study.spec, read_manifest(study.manifest_file), heard_builds(study)
+    frozen = [] if new else frozen_rows(study, previous, heard)
+    recipes = plan_recipes(study, chains, instrument, frozen)
+
+    @cache
+    def intact(name: str) -> bool:
+        path = study.build_dir / name
+        return path.is_file() and (last.untouched(path) or hash_file(path) == path.stem)
+
+    bad: set[str] = set()
+
+    def on_bad(source: Source, message: str) -> None:
+        bad.add(message)
+
+    played = [recipe for recipe in recipes if not spec.excerpts[recipe.source.excerpt].is_audio]
+    takes = load_takes(study, list(dict.fromkeys(recipe.source for recipe in played)), on_bad)
+    usable = {t.source: t for t in takes if not (t.errors and spec.stimuli.note_errors == "exclude")}
+    reference = dict.fromkeys(r.source for r in played if r.columns["reference"] and r.source in usable)
+    contexts = excerpt_contexts(study, [usable[source] for source in reference], instrument, frozen)
+    earlier = {(row.key, row.recipe, row.flat_velocity): row for row in previous if intact(row.performance)}
+    drafts = []
+    for recipe in played:
+        if (take := usable.get(recipe.source)) and (context := contexts.get(recipe.source.excerpt)):
+            row = earlier.get((recipe.key, recipe.columns["recipe"], context.velocity))
+            stored = row and load_performance(study, row)
+            performance = stored or manipulated(recipe, take, chains[recipe.key[3]], context)
+            drafts.append(note_draft(recipe, take, context, performance))
+    audio = [recipe for recipe in recipes if spec.excerpts[recipe.source.excerpt].is_audio]
+    drafts += audio_drafts(study, audio, chains, on_bad)
+    if not drafts:
+        reasons = sorted(bad) or ["Every take has note errors, and stimuli.note_errors excludes them."]
+        raise DeadpanError("\n  ".join([f"{study.file}: no take can be used.", *reasons]))
+
+    existing = {row.content: row for row in previous if all(map(intact, row.files))}
+    distinct = {draft.content: draft for draft in drafts}
+    sounds, rendered = _sounds(study, distinct, existing, instrument, frozen[0].gain_db if frozen else None)
+    rows = [Stimulus(**d.columns, **sounds[d.content], content=d.content, build="", replaces="") for d in drafts]
+
+    require_unchanged(study, frozen, rows, sorted(bad))
     build = frozen[0].build if frozen else hash_value(sorted([*row.key, row.sound] for row in rows))
     replaces = set(previous[0].replaces.split() if previous else []) | (heard if new else set())
     stamp = {"build": build, "replaces": " ".join(sorted(replaces - {build}))}
     rows = [row.model_copy(update=stamp) for row in rows]
     publish(study, rows, previous)
-    return rows
+    return Build(rows, [draft.performance for draft in drafts], takes, sorted(bad), rendered)

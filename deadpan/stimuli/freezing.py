@@ -22,7 +22,9 @@ def frozen_rows(study: Study, previous: Sequence[Stimulus], heard: set[str]) -> 
     return previous if previous and previous[0].build in heard else []
 
 
-def require_unchanged(study: Study, frozen: Sequence[Stimulus], rows: Sequence[Stimulus]) -> None:
+def require_unchanged(
+    study: Study, frozen: Sequence[Stimulus], rows: Sequence[Stimulus], bad_takes: Sequence[str]
+) -> None:
     sounds = {row.key: row.sound for row in rows}
     changed = [row for row in frozen if sounds.get(row.key) != row.sound]
     if changed:
@@ -30,6 +32,7 @@ def require_unchanged(study: Study, frozen: Sequence[Stimulus], rows: Sequence[S
             f"{study.file}: listeners have heard this build, and this change would alter or drop "
             f"{len(changed)} of its sounds (such as {' / '.join(changed[0].key)}). Undo the change, or run "
             "'deadpan build --new' to start a separate build whose sessions are analysed apart."
+            + "".join(f"\n  {message}" for message in bad_takes)
         )
 
 
@@ -41,7 +44,7 @@ def publish(study: Study, rows: Sequence[Stimulus], previous: Sequence[Stimulus]
         write_manifest(archive / f"{previous[0].build}.csv", previous)
     write_manifest(study.manifest_file, rows)
     listed = [*rows, *(row for path in archive.glob("*.csv") for row in read_manifest(path))]
-    used = {study.build_dir / name for row in listed for name in (row.wav, row.midi)}
+    used = {study.build_dir / name for row in listed for name in row.files}
     used |= {study.sound_file(sound) for header in headers for sound in header.sounds}
     for path in set(study.stimuli_dir.glob("*.*")) - used:
         path.unlink()

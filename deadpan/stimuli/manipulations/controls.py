@@ -9,7 +9,6 @@ from pydantic import Field
 
 from deadpan.core.errors import DeadpanError
 from deadpan.core.parallel import parallel_map
-from deadpan.music.audio import Audio
 from deadpan.music.loudness.r128 import integrated_lufs
 from deadpan.music.performance import Performance
 from deadpan.music.sounding import damped_s
@@ -42,12 +41,6 @@ def equal_duration(
     return tempo(performance, context, sounding_s(performance) / wanted_s)
 
 
-def measurable_lufs(audio: Audio, rate: int) -> float:
-    if not np.isfinite(lufs := integrated_lufs(audio, rate)):
-        raise DeadpanError("equal-loudness cannot measure a sound that is silent or lasts under 0.4 s.")
-    return lufs
-
-
 def _meter(context: Context) -> Callable[[Performance], float]:
     instrument = context.instrument
     if instrument is None:
@@ -56,8 +49,9 @@ def _meter(context: Context) -> Callable[[Performance], float]:
     def lufs(performance: Performance) -> float:
         audio = instrument.render(with_lead_in(performance, context.lead_in_s))
         # R128 ignores what lies under -70 LUFS, and a synthesiser's raw level is arbitrary.
-        peak = float(np.abs(audio).max()) or 1
-        return measurable_lufs(audio / peak, instrument.rate) + 20 * float(np.log10(peak))
+        if not (peak := float(np.abs(audio).max())):
+            raise DeadpanError("equal-loudness found a silent sound. Check that the font is a piano.")
+        return integrated_lufs(audio / peak, instrument.rate) + 20 * float(np.log10(peak))
 
     return lufs
 

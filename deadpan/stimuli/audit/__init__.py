@@ -1,0 +1,1 @@
+"""Measurements of a finished build, for its audit page."""
