@@ -96,7 +96,9 @@ class Cues:
         chord = np.searchsorted(clock.quarters, written_at[~grace])
         chord_s, on_beat = group_medians(onset_s[~grace], chord), _beats(clock.quarters, score.bars)
         beats = TimeMap.through(clock.quarters[on_beat], chord_s[on_beat])
-        written = np.where(score.duration_quarters[index] > 0, score.duration_quarters[index], _GRACE_QUARTERS)
+        written = np.where(
+            score.duration_quarters[index] > 0, score.duration_quarters[index], _GRACE_QUARTERS
+        )
         played_at, velocity = clock.to_quarters(onset_s), performance.velocity[notes]
         return cls(
             notes=notes,

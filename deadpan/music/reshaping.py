@@ -109,7 +109,9 @@ def _mix(name: str, weights: Floats, parts: Sequence[Cues]) -> Any:
     return in_order(parts[0], mixed) if name == "note_timing" and weights.min() < 0 else mixed
 
 
-def blend(performance: Performance, parts: Sequence[tuple[float, Cues]], cues: Collection[str]) -> Performance:
+def blend(
+    performance: Performance, parts: Sequence[tuple[float, Cues]], cues: Collection[str]
+) -> Performance:
     """Give the named cues a weighted mean of `parts`, which were measured on the same notes.
 
     The weights sum to 1. A negative one exaggerates the others.

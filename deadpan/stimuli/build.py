@@ -48,7 +48,9 @@ def _store(study: Study, content: bytes, suffix: str) -> str:
     return path.relative_to(study.build_dir).as_posix()
 
 
-def _write(study: Study, drafts: Sequence[Draft], sounds: Sequence[Rendered], gain_db: float) -> list[Columns]:
+def _write(
+    study: Study, drafts: Sequence[Draft], sounds: Sequence[Rendered], gain_db: float
+) -> list[Columns]:
     def finish(index: int) -> Columns:
         draft, sound = drafts[index], sounds[index]
         gain = gain_db + draft.gain_db
@@ -65,7 +67,9 @@ def _write(study: Study, drafts: Sequence[Draft], sounds: Sequence[Rendered], ga
             "performance": _store(study, draft.stored, ".json") if notes else "",
             "duration_s": sound.duration_s,
             "peak_db": round(sound.peak_db + gain, 6),
-            "loudness_lufs": round(integrated_lufs(sound.audio() * np.float32(10 ** (gain / 20)), sound.rate), 2),
+            "loudness_lufs": round(
+                integrated_lufs(sound.audio() * np.float32(10 ** (gain / 20)), sound.rate), 2
+            ),
             "gain_db": gain_db,
         }
 
@@ -84,7 +88,9 @@ def _sounds(
     fresh = {content: draft for content, draft in drafts.items() if content not in kept}
     with rendering([draft.material for draft in fresh.values()], instrument) as sounds:
         if gain_db is None:
-            peaks = [sound.peak_db + draft.gain_db for sound, draft in zip(sounds, fresh.values(), strict=True)]
+            peaks = [
+                sound.peak_db + draft.gain_db for sound, draft in zip(sounds, fresh.values(), strict=True)
+            ]
             gain_db = common_gain_db(peaks + [row.peak_db - row.gain_db for row in kept.values()])
         made = dict(zip(fresh, _write(study, list(fresh.values()), sounds, gain_db), strict=True))
     if moved := {content: drafts[content] for content, row in kept.items() if row.gain_db != gain_db}:
@@ -132,7 +138,9 @@ def build_study(
     existing = {row.content: row for row in previous if all(map(intact, row.files))}
     distinct = {draft.content: draft for draft in drafts}
     sounds, rendered = _sounds(study, distinct, existing, instrument, frozen[0].gain_db if frozen else None)
-    rows = [Stimulus(**d.columns, **sounds[d.content], content=d.content, build="", replaces="") for d in drafts]
+    rows = [
+        Stimulus(**d.columns, **sounds[d.content], content=d.content, build="", replaces="") for d in drafts
+    ]
 
     require_unchanged(study, frozen, rows, sorted(bad))
     build = frozen[0].build if frozen else hash_value(sorted([*row.key, row.sound] for row in rows))

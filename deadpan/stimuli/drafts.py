@@ -42,7 +42,9 @@ class Draft:
     def content(self) -> str:
         """Equal for drafts that must give the same sound."""
         what = hash_bytes(self.stored) if self.stored else self.columns["take_hash"]
-        return hash_value([what, self.gain_db, *(self.columns[key] for key in ("synth", "soundfont_hash", "rate"))])
+        return hash_value(
+            [what, self.gain_db, *(self.columns[key] for key in ("synth", "soundfont_hash", "rate"))]
+        )
 
 
 def manipulated(recipe: Recipe, take: Take, links: Sequence[Link], context: Context) -> Performance:

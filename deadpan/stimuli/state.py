@@ -19,7 +19,9 @@ def condition_sources(study: Study, excerpt: str, condition: str) -> list[Source
     """An excerpt's takes. Ready-made audio may have a file for each condition."""
     spec = study.spec.excerpts[excerpt]
     filled = spec.model_copy(update={"takes": spec.takes.replace("{condition}", condition)})
-    return find_sources(replace(study, spec=study.spec.model_copy(update={"excerpts": {excerpt: filled}})), excerpt)
+    return find_sources(
+        replace(study, spec=study.spec.model_copy(update={"excerpts": {excerpt: filled}})), excerpt
+    )
 
 
 def source_files(study: Study) -> list[Path]:

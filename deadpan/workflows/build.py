@@ -1,81 +1,81 @@
-"""Checking a study and building its stimuli."""
+"""Checking a study and building its stimuli. An unchanged study is recognised before anything heavy is imported."""
 
-import pandas as pd
-from filelock import FileLock
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from deadpan.core.errors import DeadpanError
-from deadpan.core.files import StrPath, write_file
-from deadpan.experiment.paradigms import paradigm_for
-from deadpan.experiment.schedule import Scheduler
-from deadpan.music.scorefile import read_score
-from deadpan.stimuli.build import build_study
-from deadpan.stimuli.check import source_problems
-from deadpan.stimuli.excerpts import blaming, passages
-from deadpan.stimuli.instruments import default_instrument, open_instrument
-from deadpan.stimuli.sources import find_sources, score_file
+from deadpan.core.files import StrPath
+from deadpan.stimuli.state import State
 from deadpan.study.folder import Study
-from deadpan.workflows.init import with_instrument
+from deadpan.study.manifest import read_manifest
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def _problems(study: Study) -> list[str]:
-    problems = source_problems(study)
-    try:
-        paradigm = paradigm_for(study.spec.task)
-    except DeadpanError as error:
-        return [*problems, str(error)]
-    for name in study.spec.excerpts:
-        sources = find_sources(study, name)
-        if sources and not paradigm.can_use(sources):
-            problems.append(f"excerpts.{name}: the task needs {paradigm.needs}.")
-    return problems
+@dataclass(frozen=True)
+class Summary:
+    """What a build has to say. `rendered` counts the sounds that this call made."""
+
+    build: str
+    gain_db: float
+    synth: str
+    count: int
+    rendered: int
+    note_errors: int
+    excluded: list[str]
+    session_minutes: float | None
+    sones: bool
+    confounds: list[dict[str, Any]]
+    flags: list[str]
+    problems: list[str]
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            opening = f"{self.count} stimuli are built, but mend or remove the following:"
+            raise DeadpanError("\n  ".join([opening, *self.problems]))
 
 
 def check(folder: StrPath) -> list[str]:
     """Everything that is missing or wrong in a study, short of aligning its takes. Empty if it is ready."""
+    from deadpan.workflows.readiness import all_problems
+
+    return all_problems(Study.open(folder))
+
+
+def update(folder: StrPath, *, new: bool = False, sones: bool = False) -> Summary:
+    """Bring the stimuli, the manifest and the audit page up to date."""
     study = Study.open(folder)
-    problems = _problems(study)
-    for name, excerpt in study.spec.excerpts.items():
-        try:
-            if (path := score_file(study, name)).is_file():
-                passages(excerpt, read_score(path))
-        except DeadpanError as error:
-            problems.append(f"excerpts.{name}: {error}")
-    try:
-        open_instrument(study.spec.instrument or default_instrument(), study.spec.stimuli.rate, study.root)
-    except DeadpanError as error:
-        problems.append(f"instrument: {error}")
-    return problems
+    if not new and (state := State.read(study)).holds(study) and (state.summary["sones"] or not sones):
+        return replace(Summary(**state.summary), rendered=0)
+    from deadpan.workflows.rebuild import rebuild
+
+    return Summary(**rebuild(study, new=new, sones=sones))
 
 
-def not_ready(folder: StrPath, problems: list[str]) -> DeadpanError:
-    return DeadpanError("\n  ".join([f"{Study.open(folder).file} is not ready:", *problems]))
+def manifest_rows(folder: StrPath) -> list[dict[str, Any]]:
+    return [row.model_dump() for row in read_manifest(Study.open(folder).manifest_file)]
 
 
-def _name_instrument(study: Study) -> Study:
-    """Write a defaulted instrument into the study file, so that it never changes unseen."""
-    named = study.spec.instrument
-    if named and (named.soundfont or named.synth == "builtin"):
-        return study
-    text = study.file.read_text(encoding="utf-8-sig")
-    write_file(study.file, with_instrument(text, default_instrument(named.synth if named else None)))
-    return Study.open(study.root)
-
-
-def build(folder: StrPath, *, new: bool = False) -> pd.DataFrame:
-    """Make the stimuli and return the manifest.
+def build(folder: StrPath, *, new: bool = False, sones: bool = False) -> "pd.DataFrame":
+    """Make the stimuli and the audit page, and return the manifest, with the audit's flags in `attrs["flags"]`.
 
     Once a real session has heard a build it can only grow. `new` starts a separate one instead.
+    A take that cannot be used raises an error that names it, after the rest has been built.
     """
-    study = Study.open(folder)
-    if problems := _problems(study):
-        raise not_ready(folder, problems)
-    study = _name_instrument(study)
-    assert study.spec.instrument
-    with blaming(f"{study.file}, instrument"):
-        instrument = open_instrument(study.spec.instrument, study.spec.stimuli.rate, study.root)
-    study.build_dir.mkdir(exist_ok=True)
-    with FileLock(study.build_dir / ".lock"):
-        stimuli = build_study(study, instrument, new=new)
-    with blaming(study.file):
-        Scheduler(study.spec, stimuli)  # excluded takes can leave too few for the task
-    return pd.DataFrame([stimulus.model_dump() for stimulus in stimuli])
+    import pandas as pd
+
+    summary = update(folder, new=new, sones=sones)
+    summary.raise_problems()
+    manifest = pd.DataFrame(manifest_rows(folder))
+    manifest.attrs["flags"] = summary.flags
+    return manifest
+
+
+def audit(folder: StrPath) -> "pd.DataFrame":
+    """Build if need be, and return a row per condition and confound: its AUC, flag and remedy."""
+    import pandas as pd
+
+    summary = update(folder)
+    summary.raise_problems()
+    return pd.DataFrame(summary.confounds)

@@ -1,47 +1,135 @@
-"""One take in one condition, outside any study."""
+"""One take in one condition, outside any build."""
 
+import tomllib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from deadpan.core.errors import DeadpanError
+import numpy as np
+
+from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath, write_file
 from deadpan.music.alignment import read_aligned
 from deadpan.music.midi import midi_bytes
 from deadpan.music.passage import Passage
 from deadpan.music.performance import Performance
 from deadpan.music.scorefile import read_score
+from deadpan.stimuli.conditions import study_manipulations
 from deadpan.stimuli.excerpts import blaming, median_bpm, prepare, with_lead_in
+from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.manipulations import BUILT_IN
-from deadpan.stimuli.manipulations.base import Context, apply_chain, read_chain
-from deadpan.study.stimulus_spec import STANDARD_CONDITIONS, Chain, StimuliSpec
+from deadpan.stimuli.manipulations.base import Context, Manipulation
+from deadpan.stimuli.manipulations.chain import apply_chain, read_chain
+from deadpan.study.folder import Study
+from deadpan.study.spec import StudySpec
+from deadpan.study.stimulus_spec import STANDARD_CONDITIONS, Chain
 
-_DEFAULTS = StimuliSpec()
+Step = str | dict[Any, Any] | Manipulation
+Condition = Step | Sequence[Step]
+
+
+def _parsed(text: str, conditions: Mapping[str, Chain], known: Mapping[str, Manipulation]) -> Any:
+    if text.lstrip().startswith(("[", "{")):
+        try:
+            return tomllib.loads(f"chain = {text}")["chain"]
+        except tomllib.TOMLDecodeError as error:
+            raise DeadpanError(f"Write the chain {text} as in a study file ({error}).") from None
+    if text not in conditions and text not in known:
+        raise DeadpanError(
+            f"There is no condition or manipulation '{text}'. {suggest(text, {**conditions, **known})}"
+        )
+    return conditions.get(text, text)
+
+
+def _chain(condition: Condition, study: Study) -> tuple[Chain, dict[str, Manipulation]]:
+    """The condition as a study file would write it, and the manipulations that it can name."""
+    known = dict(study_manipulations(study))
+
+    def named(step: Any) -> Any:
+        if isinstance(step, Manipulation):
+            known[step.name] = step
+            return step.name
+        if not isinstance(step, str | dict):
+            raise DeadpanError(f"{step!r} is no manipulation. Mark a function with @deadpan.manipulation.")
+        return {named(key): value for key, value in step.items()} if isinstance(step, dict) else step
+
+    if isinstance(condition, str):
+        condition = _parsed(condition, STANDARD_CONDITIONS | study.spec.conditions, known)
+    return [
+        named(step) for step in (condition if isinstance(condition, list | tuple) else [condition])
+    ], known
+
+
+def load_take(take: StrPath, score: StrPath, *, match: StrPath | None = None) -> Performance:
+    """A whole take, aligned to its score and repaired: what a manipulation is given."""
+    aligned = read_aligned(Path(take), read_score(Path(score)), Path(match) if match else None)
+    with blaming(take):
+        return prepare(aligned, Passage(), mend=True)[0]
+
+
+def manipulate(
+    performance: Performance,
+    condition: Condition,
+    *,
+    others: Mapping[str, Performance] | None = None,
+    bpm: float | None = None,
+    velocity: int | None = None,
+    seed: int | None = None,
+    study: StrPath | None = None,
+) -> Performance:
+    """An aligned performance in one condition, verified as in a build.
+
+    `condition` is a name, or a chain as in a study file, where a function can stand for its name.
+    `others` are takes of the same score by performer. `bpm` (quarter notes) and `velocity` default to
+    the means over all the takes. A `study` folder lends its conditions, functions, seed and instrument.
+    """
+    if not (bpm is None or 5 <= bpm <= 1000) or not (velocity is None or 1 <= velocity <= 127):
+        raise DeadpanError("bpm must be from 5 to 1000, and velocity from 1 to 127.")
+    source = Study.open(study) if study else Study(Path(), StudySpec())
+    spec, links = source.spec, read_chain(*_chain(condition, source), source.root)
+    takes = {("", "1"): performance} | {(name, "1"): other for name, other in (others or {}).items()}
+    for (name, _), other in takes.items():
+        if not np.array_equal(other.aligned_score.onset_quarters, performance.aligned_score.onset_quarters):
+            raise DeadpanError(f"The take '{name}' plays other notes or repeats, so the two cannot be mixed.")
+    instrument = None
+    if any("gain" in link.declared or link.step.name not in BUILT_IN for link in links):
+        instrument = open_instrument(spec.instrument or default_instrument(), spec.stimuli.rate, source.root)
+    context = Context(
+        bpm=bpm or median_bpm(list(takes.values())),
+        velocity=velocity or round(float(np.mean([take.velocity.mean() for take in takes.values()]))),
+        takes=takes,
+        grace_s=spec.stimuli.grace_s,
+        lead_in_s=spec.stimuli.lead_in_s,
+        seed=spec.seed if seed is None else seed,
+        instrument=instrument,
+        take="1",
+    )
+    return with_lead_in(apply_chain(links, performance, context), context.lead_in_s)
 
 
 def transform(
     take: StrPath,
     score: StrPath,
-    condition: str | Chain,
+    condition: Condition,
     *,
     bpm: float | None = None,
     velocity: int | None = None,
     match: StrPath | None = None,
+    study: StrPath | None = None,
+    others: Sequence[StrPath] = (),
     output: StrPath | None = None,
 ) -> Performance:
-    """The repaired take in one condition, also written to `output` as MIDI if that is given.
+    """`manipulate` for files, also written to `output` as MIDI if that is given.
 
-    `bpm` (quarter notes) and `velocity` default to the take's own means.
+    The performer of each of `others` is named as the file, without its suffix.
     """
-    chain = STANDARD_CONDITIONS.get(condition, [condition]) if isinstance(condition, str) else condition
-    links = read_chain(chain, BUILT_IN)
-    if not (bpm is None or 5 <= bpm <= 1000) or not (velocity is None or 1 <= velocity <= 127):
-        raise DeadpanError("bpm must be from 5 to 1000, and velocity from 1 to 127.")
-    if output and Path(output).resolve() in (Path(take).resolve(), Path(score).resolve()):
+    if output and Path(output).resolve() in {Path(path).resolve() for path in (take, score, *others)}:
         raise DeadpanError(f"{output} is one of the inputs. Choose another name for the output.")
-    aligned = read_aligned(Path(take), read_score(Path(score)), Path(match) if match else None)
-    with blaming(take):
-        played = prepare(aligned, Passage(), mend=True)[0]
-        context = Context(bpm or median_bpm([played]), velocity or round(float(played.velocity.mean())))
-        result = with_lead_in(apply_chain(links, played, context), _DEFAULTS.lead_in_s)
+    named = {Path(other).stem: load_take(other, score) for other in others}
+    if len(named) < len(others):
+        raise DeadpanError("Two of the other takes have the same file name. Rename one.")
+    played = load_take(take, score, match=match)
+    result = manipulate(played, condition, others=named, bpm=bpm, velocity=velocity, study=study)
     if output:
         write_file(Path(output), midi_bytes(result))
     return result

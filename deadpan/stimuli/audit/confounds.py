@@ -46,7 +46,9 @@ def _properties(row: Stimulus, performance: Performance | None) -> dict[str, Flo
     if performance is None:
         return found
     score = performance.aligned_score
-    places = np.linspace(score.onset_quarters.min(), score.offset_quarters.max(), 2 * _PEDAL_SAMPLES + 1)[1::2]
+    places = np.linspace(score.onset_quarters.min(), score.offset_quarters.max(), 2 * _PEDAL_SAMPLES + 1)[
+        1::2
+    ]
     down = performance.sustain.down_at(TimeMap.of(performance).to_seconds(places))
     errors = len(score) + len(performance) - 2 * performance.matched.sum()
     return found | {"pedalling": down.astype(float), "note errors": np.array([errors], dtype=float)}
@@ -78,7 +80,9 @@ class Confounds:
 
     def __init__(self, build: Build) -> None:
         self._rows = {row.key: row for row in build.rows}
-        self._values = {row.key: _properties(row, p) for row, p in zip(build.rows, build.performances, strict=True)}
+        self._values = {
+            row.key: _properties(row, p) for row, p in zip(build.rows, build.performances, strict=True)
+        }
         self._scores: Scores = defaultdict(lambda: defaultdict(list))
 
     def _takes(self, excerpt: str) -> list[tuple[str, str]]:
@@ -129,5 +133,7 @@ class Confounds:
             worst = max(means, key=means.__getitem__)
             flagged = overall >= FLAG_OVERALL or means[worst] >= FLAG_PART
             remedy = remedies.get(name, CONFOUNDS[name].remedy) if flagged else ""
-            rows.append([condition, name, overall, worst if means[worst] > 0.5 else "", means[worst], flagged, remedy])
+            rows.append(
+                [condition, name, overall, worst if means[worst] > 0.5 else "", means[worst], flagged, remedy]
+            )
         return pd.DataFrame(rows, columns=COLUMNS)

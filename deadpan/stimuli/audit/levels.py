@@ -26,12 +26,16 @@ def level_drop(instrument: Instrument, performances: Sequence[Performance]) -> D
     velocities = np.unique(np.concatenate([performance.velocity for performance in performances])).tolist()
     played = np.concatenate([performance.pitch for performance in performances])
     frames, drops = round(_NOTE_S * instrument.rate), []
-    with instrument.voice() as play:
-        for pitch in np.unique(np.percentile(played, [10, 30, 50, 70, 90], method="nearest")).tolist():
-            power = [np.square(play(pitch, velocity, frames, frames)).sum() for velocity in velocities]
-            level_db = 10 * np.log10(np.maximum(power, 1e-20))
-            at = int((np.maximum.accumulate(level_db) - level_db).argmax())
-            peak = int(level_db[: at + 1].argmax())
-            drops.append(Drop(pitch, velocities[peak], velocities[at], float(level_db[peak] - level_db[at])))
+
+    def power(pitch: int, velocity: int) -> float:
+        note = np.zeros((frames, 2), dtype=np.float32)
+        instrument.add_note(note, pitch, velocity, frames)
+        return max(float(np.square(note).sum()), 1e-20)
+
+    for pitch in np.unique(np.percentile(played, [10, 30, 50, 70, 90], method="nearest")).tolist():
+        level_db = 10 * np.log10([power(pitch, velocity) for velocity in velocities])
+        at = int((np.maximum.accumulate(level_db) - level_db).argmax())
+        peak = int(level_db[: at + 1].argmax())
+        drops.append(Drop(pitch, velocities[peak], velocities[at], float(level_db[peak] - level_db[at])))
     worst = max(drops, key=lambda drop: drop.drop_db)
     return worst if worst.drop_db > _DROP_DB else None

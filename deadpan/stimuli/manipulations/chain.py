@@ -77,7 +77,9 @@ def running(file: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
+        ]
         lines += [error.lineno] if isinstance(error, SyntaxError) else []
         if not lines or Path(file).is_relative_to(Path(__file__).parent):
             raise

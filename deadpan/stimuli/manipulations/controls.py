@@ -33,7 +33,9 @@ def sounding_s(performance: Performance) -> float:
 
 @manipulation(changes=["tempo"])
 def equal_duration(
-    performance: Performance, context: Context, seconds: Annotated[float, Field(ge=0.1, le=3600)] | None = None
+    performance: Performance,
+    context: Context,
+    seconds: Annotated[float, Field(ge=0.1, le=3600)] | None = None,
 ) -> Performance:
     """Stretched to last `seconds`, or else the median over the excerpt's takes."""
     takes = context.takes.values() or [performance]

@@ -62,7 +62,9 @@ def borrow(
 def average(performance: Performance, context: Context, cues: CueNames = "expression") -> Performance:
     """These cues from the mean of the excerpt's takes, in which each performer counts equally."""
     counts = Counter(who for who, _ in context.takes)
-    parts = [(1 / counts[take[0]] / len(counts), context.cues_of(take, performance)) for take in context.takes]
+    parts = [
+        (1 / counts[take[0]] / len(counts), context.cues_of(take, performance)) for take in context.takes
+    ]
     return blend(performance, parts or [(1, Cues.of(performance))], cue_names(cues))
 
 

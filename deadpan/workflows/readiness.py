@@ -1,0 +1,44 @@
+"""Whether a study is ready to build."""
+
+from deadpan.core.errors import DeadpanError
+from deadpan.core.files import StrPath
+from deadpan.experiment.paradigms import paradigm_for
+from deadpan.music.scorefile import read_score
+from deadpan.stimuli.check import source_problems
+from deadpan.stimuli.excerpts import passages
+from deadpan.stimuli.instruments import default_instrument, open_instrument
+from deadpan.stimuli.sources import score_file
+from deadpan.stimuli.state import condition_sources
+from deadpan.study.folder import Study
+
+
+def quick_problems(study: Study) -> list[str]:
+    problems = source_problems(study)
+    try:
+        paradigm = paradigm_for(study.spec.task)
+    except DeadpanError as error:
+        return [*problems, str(error)]
+    for name in study.spec.excerpts:
+        sources = condition_sources(study, name, next(iter(study.spec.conditions)))
+        if sources and not paradigm.can_use(sources):
+            problems.append(f"excerpts.{name}: the task needs {paradigm.needs}.")
+    return problems
+
+
+def all_problems(study: Study) -> list[str]:
+    problems = quick_problems(study)
+    for name, excerpt in study.spec.excerpts.items():
+        try:
+            if not excerpt.is_audio and (path := score_file(study, name)).is_file():
+                passages(excerpt, read_score(path))
+        except DeadpanError as error:
+            problems.append(f"excerpts.{name}: {error}")
+    try:
+        open_instrument(study.spec.instrument or default_instrument(), study.spec.stimuli.rate, study.root)
+    except DeadpanError as error:
+        problems.append(f"instrument: {error}")
+    return problems
+
+
+def not_ready(folder: StrPath, problems: list[str]) -> DeadpanError:
+    return DeadpanError("\n  ".join([f"{Study.open(folder).file} is not ready:", *problems]))
