@@ -1,5 +1,7 @@
 "use strict";
 const LEFT = 26, HEIGHT = 190;
+// Later drawings wait until they are scrolled to, so that a large study opens quickly.
+let drawnAtOnce = 150;
 
 function extent(values) {
   return values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]);
@@ -70,7 +72,7 @@ addEventListener("DOMContentLoaded", () => {
       const audio = canvas.nextElementSibling;
       const follow = () => { draw(canvas); if (!audio.paused) requestAnimationFrame(follow); };
       canvas.scales = scales;
-      inView.observe(canvas);
+      if (drawnAtOnce-- > 0) draw(canvas); else inView.observe(canvas);
       audio.addEventListener("play", follow);
       canvas.addEventListener("click", event => {
         audio.currentTime = Math.max(event.offsetX - LEFT, 0) / (canvas.clientWidth - LEFT) * scales.ms / 1000;
