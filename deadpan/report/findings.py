@@ -7,57 +7,74 @@ import pandas as pd
 from deadpan.analysis.perception.sensitivity import ALPHA, SEPARATION_PRIOR_SD, Sensitivity
 from deadpan.report.page import format_p, number
 
+MEASURES = {
+    "dprime_yesno": "yes/no d′",
+    "dprime_2afc": "two-choice d′",
+    "dprime_sd_differencing": "differencing d′",
+    "dprime_sd_independent": "independent-observation d′",
+    "c": "criterion c",
+}
+
+
+def _p(p: float) -> str:
+    return f"p {format_p(p)}" if p < 0.001 else f"p = {format_p(p)}"
+
+
+def evidence(estimate: float, lower: float, upper: float, p: float) -> str:
+    return f"{number(estimate)}, 95% interval {number(lower)} to {number(upper)}, {_p(p)}"
+
 
 def _evidence(row: Any) -> str:
-    p = format_p(row.p_holm)
-    interval = f"95% interval {number(row.lower)} to {number(row.upper)}"
-    return f"{number(row.estimate)}, {interval}, p {p if p.startswith('<') else '= ' + p}"
+    return f"{MEASURES[row.measure]} {evidence(row.estimate, row.lower, row.upper, row.p_holm)}"
 
 
-def _discrimination(row: Any) -> str:
+def _discrimination(row: Any, told: str, several: bool) -> str:
     if row.p_holm >= ALPHA:
-        verdict = "there is no clear evidence that listeners told the performers apart"
+        verdict = f"there is no clear evidence that listeners told {told}"
     elif row.estimate > 0:
-        verdict = "listeners told the performers apart"
+        verdict = f"listeners told {told}"
     else:
         verdict = "listeners did worse than chance, so check that the answers were not swapped"
-    return f"In {row.condition}, {verdict} (yes/no d′ {_evidence(row)})."
+    return f"{f'In {row.condition}' if several else 'Overall'}, {verdict} ({_evidence(row)})."
 
 
-def _contrast(rows: pd.DataFrame) -> list[str]:
-    measures = {row.measure: row for row in rows.itertuples()}
-    yesno, differencing, bias = measures["dprime_yesno"], measures["dprime_sd_differencing"], measures["c"]
-    name, reference = yesno.condition, yesno.reference
-    if yesno.claimed:
-        verdict = (
-            f"Sensitivity was {'higher' if yesno.estimate > 0 else 'lower'} in {name} than in {reference}"
-        )
-    elif min(yesno.p_holm, differencing.p_holm) < ALPHA:
-        verdict = (
-            f"The two d′ scales disagree on whether {name} differs from {reference}, so no claim is made"
-        )
+def _contrast(rows: pd.DataFrame, margin: float, answers: tuple[str, str], place: str) -> list[str]:
+    *scales, bias = rows.itertuples()
+    first = scales[0]
+    one, other = place.format(rows.iloc[0, 0]), place.format(first.reference)
+    if not first.reference:
+        one, other = f"on the plus side of the contrast “{rows.iloc[0, 0]}”", "on its minus side"
+    if first.claimed:
+        verdict = f"Sensitivity was {'higher' if first.estimate > 0 else 'lower'} {one} than {other}"
+    elif min(scale.p_holm for scale in scales) < ALPHA:
+        verdict = f"The two d′ scales disagree on whether sensitivity {one} differs from that {other}, so no claim is made"
     else:
-        verdict = f"Sensitivity in {name} did not clearly differ from {reference}"
-    sentences = [
-        f"{verdict} (change in yes/no d′ {_evidence(yesno)}; in differencing d′ {_evidence(differencing)})."
-    ]
-    if bias.claimed:
-        answer = "same" if bias.estimate > 0 else "different"
-        sentences.append(
-            f"Listeners leaned more to “{answer}” in {name} than in {reference} (change in c {_evidence(bias)})."
-        )
-    return sentences
+        verdict = f"Sensitivity {one} did not clearly differ from that {other}"
+    sentence = f"{verdict} (difference in {'; in '.join(map(_evidence, scales))})."
+    if first.equivalent:
+        sentence += f" The difference in {MEASURES[first.measure]} is smaller than {margin:g} (equivalence test, {_p(first.p_equivalence)})."
+    leaning = f"Answers leaned more to “{answers[int(bias.estimate > 0)]}” {one} than {other} (difference in {_evidence(bias)})."
+    return [sentence, *[leaning] * bool(bias.claimed)]
 
 
-def findings(sensitivity: Sensitivity) -> list[str]:
+def contrast_findings(
+    contrasts: pd.DataFrame, margin: float, answers: tuple[str, str], place: str
+) -> list[str]:
+    """The first column names what is compared, and `place` words it, as in 'in {}'."""
+    compared = contrasts.groupby(contrasts.columns[0], sort=False)
+    return [sentence for _, rows in compared for sentence in _contrast(rows, margin, answers, place)]
+
+
+def findings(sensitivity: Sensitivity, answers: tuple[str, str]) -> list[str]:
+    """`answers` are the signal and the other answer."""
     if not sensitivity.fit.converged:
         return ["The model did not converge, so no claim is made. Use the counts below."]
-    conditions = sensitivity.conditions
-    sentences = [
-        _discrimination(row) for row in conditions[conditions["measure"] == "dprime_yesno"].itertuples()
-    ]
-    return sentences + [
-        s for _, rows in sensitivity.contrasts.groupby("condition", sort=False) for s in _contrast(rows)
+    told = "the performers apart" if "pair" in sensitivity.table else f"“{answers[0]}” from “{answers[1]}”"
+    headline = sensitivity.conditions[sensitivity.conditions["measure"] == sensitivity.measures[0]]
+    return [
+        *(_discrimination(row, told, len(headline) > 1) for row in headline.itertuples()),
+        *contrast_findings(sensitivity.contrasts, sensitivity.margin, answers, "in {}"),
+        *contrast_findings(sensitivity.group_contrasts, sensitivity.margin, answers, "in the group {}"),
     ]
 
 
@@ -69,11 +86,15 @@ def caveats(sensitivity: Sensitivity) -> list[str]:
         "participant": "one listener, so the results say nothing about other listeners",
     }
     notes = [
-        f"This study has {text}." for group, text in lone.items() if group not in sensitivity.varies_over
+        f"This study has {text}."
+        for group, text in lone.items()
+        if group in sensitivity.table and group not in sensitivity.varies_over
     ]
+    if "excerpt" not in sensitivity.table:
+        notes.append("No column is mapped to excerpt, so the results hold for these stimuli only.")
     if sensitivity.shrunk:
         notes.append(
-            "In some condition every same pair, or every different pair, got the same answer, which makes d′ "
+            "In some condition every trial of one kind got the same answer, which makes d′ "
             f"infinite. A weak normal prior (SD {SEPARATION_PRIOR_SD}) keeps the estimates finite; read large "
             "values as lower bounds."
         )

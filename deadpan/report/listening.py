@@ -1,60 +1,43 @@
-"""The report of a listening study: the default analysis first, then the thesis's own."""
+"""The report of a task with two answers: the default analysis first, then the thesis's own."""
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure as Canvas
 
-from deadpan.analysis.perception.listening import ListeningResults, analyze_trials
+from deadpan.analysis.perception.listening import ListeningResults, analyze_listening
 from deadpan.analysis.perception.responses import Responses
+from deadpan.analysis.perception.roc import Roc
 from deadpan.analysis.perception.sensitivity import Sensitivity
 from deadpan.analysis.perception.thesis import ThesisAnalysis
-from deadpan.report.findings import caveats, findings
-from deadpan.report.page import Block, Figure, Section, Table, Text, number
+from deadpan.report.findings import MEASURES, caveats, findings
+from deadpan.report.listening_figures import estimates_figure, listeners_figure, roc_figure, shrinkage_figure
+from deadpan.report.page import Block, Section, Table, Text, number
 from deadpan.report.part import Part
-from deadpan.report.plotting import COLOURS, GREY, figure
 
-MEASURES = {
-    "dprime_yesno": "yes/no d′",
-    "dprime_sd_differencing": "differencing d′",
-    "dprime_sd_independent": "independent-observation d′",
-    "c": "criterion c",
-}
-_ESTIMATES = {"estimate": "estimate", "lower": "95% from", "upper": "to", "df": "df", "p_holm": "p (Holm)"}
-_COUNTED = {
+_HEADINGS = {
+    "participant": "listener",
+    **{name: name for name in ("group", "excerpt", "condition", "reference", "measure", "estimate")},
+    "lower": "95% from",
+    "upper": "to",
+    "boot_lower": "bootstrap from",
+    "boot_upper": "to",
+    "df": "df",
+    "p_holm": "p (Holm)",
+    "claimed": "claimed",
+    "p_equivalence": "p (equivalence)",
     "hit_rate": "hit rate",
     "fa_rate": "false-alarm rate",
     **MEASURES,
-    "beta": "β (signal: different)",
+    "beta": "β",
 }
 
 
-def _estimates_figure(conditions: pd.DataFrame) -> Figure:
-    def draw(canvas: Canvas) -> None:
-        panels = {"dprime_yesno": "", "dprime_sd_differencing": "", "c": " (+ leans to “same”)"}
-        for axes, (measure, hint) in zip(canvas.subplots(1, 3, sharey=True), panels.items(), strict=True):
-            rows = conditions[conditions["measure"] == measure]
-            places = -np.arange(len(rows))
-            axes.axvline(0, color=GREY, linewidth=0.8)
-            axes.hlines(places, rows["lower"], rows["upper"], color=COLOURS[0], linewidth=2)
-            axes.plot(rows["estimate"], places, "o", color=COLOURS[0], markersize=7)
-            axes.set_yticks(places, rows["condition"])
-            axes.set(xlabel=MEASURES[measure] + hint, ylim=(0.5 - len(rows), 0.5))
-
-    caption = "Sensitivity and bias of a typical listener in each condition, with 95% intervals."
-    return figure("sensitivity", caption, draw, (9, 1.1 + 0.42 * conditions["condition"].nunique()))
-
-
-def _listeners_figure(listeners: pd.DataFrame) -> Figure:
-    def draw(canvas: Canvas) -> None:
-        axes = canvas.subplots()
-        axes.axhline(0, color=GREY, linewidth=0.8)
-        axes.axvline(0, color=GREY, linewidth=0.8)
-        for (group, rows), marker in zip(listeners.groupby("group"), "osD^v" * 20, strict=False):
-            axes.scatter(rows["c"], rows["dprime_yesno"], label=group, alpha=0.7, marker=marker)
-        axes.set(xlabel="criterion c (above 0 leans to “same”)", ylabel="yes/no d′")
-        canvas.legend(loc="outside right upper")
-
-    return figure("listeners", "Each listener, over all conditions.", draw, (7, 3.4))
+def estimates_table(name: str, caption: str, frame: pd.DataFrame) -> Table:
+    return Table(
+        name,
+        caption,
+        frame,
+        {column: text for column, text in _HEADINGS.items() if column in frame},
+        MEASURES,
+    )
 
 
 def _model(sensitivity: Sensitivity) -> Section:
@@ -70,64 +53,99 @@ def _model(sensitivity: Sensitivity) -> Section:
     method = (
         "These results come from one probit mixed model of the response, which separates sensitivity from a "
         "leaning towards one answer. Tests and intervals use t with Satterthwaite's degrees of freedom, and "
-        "p is corrected by Holm's method over the conditions. Yes/no d′ moves with bias in this task, so a "
-        "change of sensitivity is claimed only where the differencing d′ shows it too."
+        "p is corrected by Holm's method over the conditions. A small p of equivalence shows that a d′ or a "
+        f"difference lies within ±{sensitivity.margin:g}."
     )
-    singular = "Some variation is estimated at zero (a singular fit), which is usual with few excerpts."
-    return Section(
-        "The model",
-        [
-            Text(method),
-            Text(fit.formula, "code"),
-            Table(
-                "conditions",
-                "Each condition",
-                sensitivity.conditions,
-                {"condition": "condition", "measure": "measure", **_ESTIMATES},
-                MEASURES,
-            ),
-            Table(
-                "contrasts",
-                "Planned contrasts: each condition minus the reference",
-                sensitivity.contrasts,
-                {
-                    "condition": "condition",
-                    "reference": "reference",
-                    "measure": "measure",
-                    **_ESTIMATES,
-                    "claimed": "claimed",
-                },
-                MEASURES,
-            ),
-            Table("variation", "Variation between listeners and items", spread),
-            *[Text(singular, "note")] * fit.singular,
-        ],
+    both_scales = (
+        " Yes/no d′ moves with bias in this task, so a change of sensitivity is claimed only where the "
+        "differencing d′ shows it too."
     )
+    tables = [
+        estimates_table("conditions", "Each condition", sensitivity.conditions),
+        estimates_table(
+            "contrasts",
+            "Planned contrasts: each condition minus the reference, or as declared",
+            sensitivity.contrasts,
+        ),
+        Table(
+            "comparison",
+            "Simpler models by AIC, each with a likelihood-ratio test against the full one",
+            sensitivity.comparison,
+            digits=1,
+        ),
+        Table("variation", "Variation between listeners and items", spread),
+    ]
+    blocks: list[Block] = [
+        Text(method + both_scales * (sensitivity.task == "same-different")),
+        Text(fit.formula, "code"),
+        *(table for table in tables if len(table.frame)),
+        *(Text(note, "note") for note in sensitivity.notes),
+    ]
+    return Section("The model", blocks)
+
+
+def _groups(sensitivity: Sensitivity, other: str) -> Section:
+    caption = "Sensitivity and bias of each group of listeners, with 95% intervals."
+    blocks: list[Block] = [
+        estimates_figure("groups", caption, sensitivity.groups, other),
+        estimates_table(
+            "group-contrasts",
+            "Each group minus the reference, averaged over the conditions",
+            sensitivity.group_contrasts,
+        ),
+        estimates_table("groups", "Each group and condition", sensitivity.groups),
+    ]
+    return Section("Groups", blocks)
+
+
+def _listeners(results: ListeningResults, other: str) -> Section:
+    shrunken, counted, measure = results.sensitivity.listeners, results.sdt, results.sensitivity.measures[0]
+    blocks: list[Block] = [
+        shrinkage_figure(shrunken, counted["listeners_by_condition"], measure),
+        listeners_figure(counted["listeners"], measure, other),
+        estimates_table("listener-estimates", "From the model, with shrinkage", shrunken),
+        estimates_table("sdt-listeners", "From the counts", counted["listeners"]),
+        estimates_table(
+            "sdt-listeners-by-condition", "From the counts, by condition", counted["listeners_by_condition"]
+        ),
+    ]
+    return Section("Each listener", blocks)
+
+
+def _confidence(roc: Roc) -> Section:
+    method = (
+        "Each point counts the answers at least that sure of the signal. The area under the curve is 0.5 at "
+        "chance, assumes no model, and is a little low where few levels are used."
+    )
+    headings = {
+        "condition": "condition",
+        "pooled_area": "pooled",
+        "listeners": "listeners",
+        "mean_area": "mean of listeners",
+        "lower": "95% from",
+        "upper": "to",
+    }
+    blocks: list[Block] = [
+        Text(method),
+        roc_figure(roc),
+        Table("roc-areas", "Area under the curve", roc.areas, headings, digits=3),
+        Table("roc-points", "The points", roc.points, digits=3),
+    ]
+    return Section("Confidence", blocks)
 
 
 def _counts(results: ListeningResults) -> Section:
-    tables = results.sdt
     method = (
-        "Signal detection straight from the counts, with 0.5 added to each (the log-linear correction). A hit "
-        "is “different” to a different pair. Pooling over listeners who differ in bias lowers d′ a little."
+        "Signal detection straight from the counts, with 0.5 added to each (the log-linear correction). The signal, "
+        f"for hits and for β, is “{results.sensitivity.signal}”. Pooling over listeners who differ in bias lowers d′ a little."
     )
-    return Section(
-        "Counts",
-        [
-            Text(method),
-            Table("sdt-pooled", "Pooled", tables["pooled"], _COUNTED),
-            Table(
-                "sdt-conditions", "By condition", tables["conditions"], {"condition": "condition", **_COUNTED}
-            ),
-            _listeners_figure(tables["listeners"]),
-            Table(
-                "sdt-listeners",
-                "By listener",
-                tables["listeners"],
-                {"participant": "listener", "group": "group", **_COUNTED},
-            ),
-        ],
-    )
+    captions = {"pooled": "Pooled", "conditions": "By condition", "excerpts": "By excerpt"}
+    tables = [
+        estimates_table(f"sdt-{name}", text, results.sdt[name])
+        for name, text in captions.items()
+        if name in results.sdt
+    ]
+    return Section("Counts", [Text(method), *tables])
 
 
 def _thesis(thesis: ThesisAnalysis, reference: str) -> Section:
@@ -157,23 +175,43 @@ def _thesis(thesis: ThesisAnalysis, reference: str) -> Section:
     )
 
 
-def listening_sections(results: ListeningResults) -> list[Section]:
-    sensitivity = results.sensitivity
+def _sections(results: ListeningResults, answers: tuple[str, str]) -> list[Section]:
+    sensitivity, other = results.sensitivity, answers[1]
+    caption = "Sensitivity and bias of a typical listener in each condition, with 95% intervals."
     heard: list[Block] = [
-        *(Text(sentence, "finding") for sentence in findings(sensitivity)),
-        _estimates_figure(sensitivity.conditions),
+        *(Text(sentence, "finding") for sentence in findings(sensitivity, answers)),
+        estimates_figure("sensitivity", caption, sensitivity.conditions, other),
         Text(" ".join(caveats(sensitivity)), "note"),
     ]
-    return [
+    sections = [
         Section("What listeners heard", heard),
         _model(sensitivity),
+        _groups(sensitivity, other) if len(sensitivity.groups) else None,
+        _listeners(results, other),
+        results.roc and _confidence(results.roc),
         _counts(results),
-        _thesis(results.thesis, results.trials["condition"].cat.categories[0]),
+        results.thesis and _thesis(results.thesis, results.trials["condition"].cat.categories[0]),
     ]
+    return [section for section in sections if section]
 
 
 def listening_part(responses: Responses) -> Part:
-    results = analyze_trials(responses.trials, responses.listeners, responses.conditions)
+    results = analyze_listening(responses)
+    sensitivity, refits = results.sensitivity, responses.spec.bootstrap
+    method = [
+        sensitivity.method,
+        *[f"Percentile intervals came from {refits} parametric-bootstrap refits."] * bool(refits),
+        *["Areas under each listener's confidence ROC were found by the trapezoidal rule."]
+        * bool(results.roc),
+    ]
     return Part(
-        lambda: listening_sections(results), findings(results.sensitivity), results.to_dict(), results=results
+        sections=lambda: _sections(results, responses.answers),
+        findings=findings(sensitivity, responses.answers),
+        json=results.to_dict(),
+        method=method,
+        models={
+            "main": (sensitivity.fit, sensitivity.table),
+            **(results.thesis.models if results.thesis else {}),
+        },
+        results=results,
     )

@@ -13,7 +13,8 @@ from deadpan.report.page import Section
 @dataclass(frozen=True, eq=False)
 class Part:
     """`sections` is called only when a page is written. `models` are refitted by the exported R script:
-    each is a fit and the table that it was fitted to. `method` continues the methods paragraph.
+    each is a fit and the table that it was fitted to. `method` continues the methods paragraph. The sections of a
+    `late` addition follow the main analysis's details instead of preceding them.
     """
 
     sections: Callable[[], Sequence[Section]]
@@ -22,3 +23,4 @@ class Part:
     method: Sequence[str] = ()
     models: Mapping[str, tuple[GlmmFit, pd.DataFrame]] = field(default_factory=dict)
     results: Any = None
+    late: bool = False

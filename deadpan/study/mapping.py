@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic import BeforeValidator, ValidationError, field_validator
 
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.study.analysis_spec import AnalysisSpec
@@ -50,7 +50,7 @@ class TableMapping(Section):
     task: Literal["same-different", "yes-no", "two-choice"] | None = None
     seed: int = 0
     columns: dict[str, Texts] = {}
-    answers: dict[str, Texts] = Field({"different": [], "same": []}, min_length=2, max_length=2)
+    answers: dict[str, Texts] = {"different": [], "same": []}
     keep: dict[str, Texts] = {}
     drop: dict[str, Texts] = {}
     analysis: AnalysisSpec = AnalysisSpec()
@@ -73,7 +73,11 @@ class TableMapping(Section):
     @classmethod
     def _signal_first(cls, answers: dict[str, list[str]]) -> dict[str, list[str]]:
         lower = {name.casefold(): codes for name, codes in answers.items()}
-        return dict(sorted(lower.items())) if set(lower) == {"same", "different"} else answers
+        if set(lower) <= {"same", "different"}:
+            return {"different": [], "same": []} | lower
+        if len(lower) != 2:
+            raise ValueError("name the two answers, the signal first, as in --answer yes=y --answer no=n")
+        return answers
 
 
 def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

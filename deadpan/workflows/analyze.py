@@ -10,6 +10,7 @@ from deadpan.analysis.perception.responses import Responses
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath
 from deadpan.report.account import account, data_section, mapping_text, subtitle
+from deadpan.report.checks import diagnostics_part, front_ends_part
 from deadpan.report.listening import listening_part
 from deadpan.report.methods import methods_paragraph
 from deadpan.report.outputs import replace_files
@@ -20,9 +21,14 @@ from deadpan.workflows.responses import load_responses
 # The main analysis of each paradigm.
 ANALYSES: dict[str, Callable[[Responses], Part]] = {
     "same-different": listening_part,
+    "yes-no": listening_part,
+    "two-choice": listening_part,
 }
 # Further analyses. Each is given the main one, and returns None where it does not apply.
-ADDITIONS: list[Callable[[Responses, Part], Part | None]] = []
+ADDITIONS: list[Callable[[Responses, Part], Part | None]] = [
+    front_ends_part,
+    diagnostics_part,
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,15 +96,13 @@ def output_folder(responses: Responses, output: StrPath | None, name: str) -> Pa
 
 def _sections(report: Report) -> list[Section]:
     """The main analysis's first section leads, then the additions, then its details."""
-    (first, *details), *added = (part.sections() for part in report.parts)
+    main, *additions = report.parts
+    first, *details = main.sections()
+    early, late = (
+        [s for part in additions if part.late == when for s in part.sections()] for when in (False, True)
+    )
     methods = Section("Methods", [Text(report.methods), Text("Also in methods.txt.", "note")])
-    return [
-        first,
-        *(section for sections in added for section in sections),
-        *details,
-        methods,
-        data_section(report.responses),
-    ]
+    return [first, *early, *details, *late, methods, data_section(report.responses)]
 
 
 def analyze(*sources: Source, output: StrPath | None = None, **options: Any) -> Report:

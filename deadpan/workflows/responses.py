@@ -17,7 +17,10 @@ from deadpan.study.analysis_spec import AnalysisSpec
 from deadpan.study.folder import Kind, Study
 from deadpan.study.journal import Journal, read_journals
 from deadpan.study.mapping import TableMapping, overlaid, read_mapping
+from deadpan.study.steps import Question
 from deadpan.study.trials import listener_table, trial_table
+
+MOST_CONDITIONS = 100
 
 
 def _ready(
@@ -100,7 +103,10 @@ def _from_study(study: Study, kinds: list[Kind], builds: Sequence[str], analysis
         table["participant"] = table["participant"].mask(clash, table["participant"] + "-" + table["kind"])
     spec = study.spec
     notes = notes * (len(found) > len(journals))
-    about = {"title": spec.title, "paradigm": paradigm, "study": study}
+    questions = {
+        step.name: step for journal in journals for step in journal.header.plan if isinstance(step, Question)
+    }
+    about = {"title": spec.title, "paradigm": paradigm, "study": study, "questions": questions}
     return _ready(trials, listeners, list(spec.conditions), analysis, spec.seed, notes, **about)
 
 
@@ -113,9 +119,16 @@ def _from_tables(sources: Sequence[Source], mapping: TableMapping, pool: Sequenc
         )
     _check_ids(mapping.analysis, list(listeners["participant"]))
     conditions = sorted(trials["condition"].unique(), key=lambda name: (name != "unaltered", natural(name)))
+    if len(conditions) > MOST_CONDITIONS:
+        raise DeadpanError(
+            f"The tables have {len(conditions)} conditions, and the most is {MOST_CONDITIONS}. Map another column to "
+            "condition, or use 'deadpan fit' with the column as a predictor."
+        )
     first = sources[0]
     title = mapping.title or (
-        "Listening test" if isinstance(first, pd.DataFrame) or sources[1:] else Path(first).resolve().stem
+        "Listening test"
+        if isinstance(first, pd.DataFrame) or sources[1:]
+        else f"Responses in {Path(first).resolve().name}"
     )
     about = {"title": title, "paradigm": mapping.paradigm, "mapping": mapping, "files": read.files}
     return _ready(

@@ -1,31 +1,28 @@
-"""Signal detection on a same/different trial table: pooled, or for each value of some columns."""
+"""Signal detection on a trial table: pooled, or for each value of some columns."""
 
 from collections.abc import Sequence
 from functools import cache
 
 import pandas as pd
 
+from deadpan.analysis.perception.measures import MEASURES, Task
 from deadpan.analysis.perception.sdt import Correction, sdt
 
 COUNTS = ["hits", "misses", "false_alarms", "correct_rejections"]
-MEASURES = [
-    "hit_rate",
-    "fa_rate",
-    "dprime_yesno",
-    "dprime_sd_differencing",
-    "dprime_sd_independent",
-    "c",
-    "beta",
-]
 
 
 def sdt_table(
-    trials: pd.DataFrame, by: Sequence[str] = (), correction: Correction = "loglinear"
+    trials: pd.DataFrame,
+    by: Sequence[str] = (),
+    correction: Correction = "loglinear",
+    *,
+    signal: str = "different",
+    task: Task = "same-different",
 ) -> pd.DataFrame:
-    """The signal is "different". Rows that lack one kind of trial have counts but no measures."""
-    signal, said = trials["correct_answer"] == "different", trials["response"] == "different"
+    """Rows that lack one kind of trial have counts but no measures."""
+    present, said = trials["correct_answer"] == signal, trials["response"] == signal
     outcomes = pd.concat(
-        [signal & said, signal & ~said, ~signal & said, ~signal & ~said], axis=1, keys=COUNTS
+        [present & said, present & ~said, ~present & said, ~present & ~said], axis=1, keys=COUNTS
     )
     if by:
         table = outcomes.groupby([trials[name] for name in by], observed=True).sum().reset_index()
@@ -33,4 +30,6 @@ def sdt_table(
         table = outcomes.sum().to_frame().T
     measure = cache(lambda *counts: sdt(*counts, correction) if sum(counts[:2]) and sum(counts[2:]) else {})  # type: ignore[call-arg]
     rows = [measure(*counts) for counts in table[COUNTS].to_numpy().tolist()]
-    return table.join(pd.DataFrame(rows, columns=MEASURES))
+    return table.join(
+        pd.DataFrame(rows, columns=["hit_rate", "fa_rate", *MEASURES[task], "beta"], dtype=float)
+    )

@@ -11,6 +11,7 @@ import pandas as pd
 from deadpan.study.analysis_spec import AnalysisSpec
 from deadpan.study.folder import Study
 from deadpan.study.mapping import TableMapping
+from deadpan.study.steps import Question
 
 
 def counted(counts: Mapping[str, int]) -> str:
@@ -35,6 +36,7 @@ class Responses:
     study: Study | None = None
     mapping: TableMapping | None = None
     files: list[Path] = field(default_factory=list)
+    questions: Mapping[str, Question] = field(default_factory=dict)
     not_trials: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property

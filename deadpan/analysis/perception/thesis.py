@@ -24,21 +24,24 @@ class ThesisAnalysis:
     beta: float
     left_out: int
     notes: list[str]
+    models: dict[str, tuple[GlmmFit, pd.DataFrame]]
 
 
 def _demographics(listeners: pd.DataFrame) -> pd.DataFrame:
     people = listeners.reindex(columns=["group", "gender", "age"])
-    return pd.DataFrame(
+    people["age"] = pd.to_numeric(people["age"], errors="coerce")
+    table = pd.DataFrame(
         {
             "group": name,
             "listeners": len(group),
             "men": int((group["gender"] == "man").sum()),
             "women": int((group["gender"] == "woman").sum()),
-            "age_mean": pd.to_numeric(group["age"]).mean(),
-            "age_sd": pd.to_numeric(group["age"]).std(),
+            "age_mean": group["age"].mean(),
+            "age_sd": group["age"].std(),
         }
         for name, group in [("all", people), *people.groupby("group")]
     )
+    return table.drop(columns=["men", "women"] * ("gender" not in listeners)).dropna(axis=1, how="all")
 
 
 def _named(text: str, labels: dict[str, str]) -> str:
@@ -53,18 +56,22 @@ def thesis_analysis(trials: pd.DataFrame, listeners: pd.DataFrame) -> ThesisAnal
     # Conditions enter the formula under made-up names, so that theirs stay text.
     present = trials["condition"].cat.remove_unused_categories().cat.categories
     labels = {f"condition{n}": str(name) for n, name in enumerate(present[1:])}
-    table = trials[["participant", "excerpt"]].assign(
+    table = trials.filter(["participant", "excerpt"]).assign(
         correct=trials["correct"].astype(int),
         same=(trials["correct_answer"] == "same").astype(int),
         musician=(trials["group"] == "musician").astype(int),
         **{column: (trials["condition"] == name).astype(int) for column, name in labels.items()},
     )
     predictors = [*labels, *["musician"] * grouped]
-    labels["same"] = "same performer"
+    same = labels["same"] = "same performer" if "performer_1" in trials else "same"
     notes: list[str] = []
 
     def fit(terms: list[str], rows: pd.DataFrame, name: str) -> GlmmFit | None:
-        random = [f"(1 | {group})" for group in ("participant", "excerpt") if rows[group].nunique() > 1]
+        random = [
+            f"(1 | {group})"
+            for group in ("participant", "excerpt")
+            if group in rows and rows[group].nunique() > 1
+        ]
         try:
             model = fit_glmm("correct ~ " + " + ".join(["1", *terms, *random]), rows)
         except Separation:
@@ -81,10 +88,10 @@ def thesis_analysis(trials: pd.DataFrame, listeners: pd.DataFrame) -> ThesisAnal
         return frame.assign(term=[_named(term, labels) for term in frame["term"]])
 
     additive = ["same", *predictors]
-    candidates = {"no predictors": [], "same performer only": ["same"], "main effects": additive}
+    candidates = {"no predictors": [], f"{same} only": ["same"], "main effects": additive}
     for predictor in predictors:
         candidates[f"main effects + {_named('same:' + predictor, labels)}"] = [*additive, f"same:{predictor}"]
-    full = "main effects + all interactions with same performer"
+    full = f"main effects + all interactions with {same}"
     candidates[full] = additive + [f"same:{predictor}" for predictor in predictors]
     fits = {name: fit(terms, table, f"The model '{name}'") for name, terms in candidates.items()}
     aic = pd.DataFrame(
@@ -106,4 +113,5 @@ def thesis_analysis(trials: pd.DataFrame, listeners: pd.DataFrame) -> ThesisAnal
         beta=pooled["beta"],
         left_out=everyone - trials["participant"].nunique(),
         notes=notes,
+        models={"thesis": (fitted, table)} if (fitted := fits[full]) else {},
     )

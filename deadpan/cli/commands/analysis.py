@@ -96,6 +96,18 @@ def analyze(sources: tuple[Path, ...], exclude: dict[str, list[str]], as_json: b
 
 
 @click.command()
+@_source_options
+@click.option("-o", "--output", type=PATH, help="Default: export/ in the study, or here.")
+@json_option
+def export(sources: tuple[Path, ...], exclude: dict[str, list[str]], as_json: bool, **options: Any) -> None:
+    """Write tidy tables with a data dictionary, an R script and a BIDS dataset."""
+    from deadpan.workflows.export import export
+
+    made = export(*sources, exclude=_rules(exclude), **options)
+    emit(as_json, vars(made), *made.notes, *(f"{name}: {path}" for name, path in made.paths.items()))
+
+
+@click.command()
 @click.option("--hits", type=int, required=True)
 @click.option("--misses", type=int, required=True)
 @click.option("--false-alarms", type=int, required=True)
@@ -110,4 +122,4 @@ def sdt(as_json: bool, **counts: Any) -> None:
     emit(as_json, counts | measures, *(f"{name:24} {value:8.4f}" for name, value in measures.items()))
 
 
-COMMANDS = [analyze, sdt]
+COMMANDS = [analyze, export, sdt]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from deadpan.analysis.perception.foreign.rows import MissingColumn, map_trials
 from deadpan.analysis.perception.responses import counted
-from deadpan.core.cells import as_labels
+from deadpan.core.cells import as_labels, number
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath
 from deadpan.core.progress import progress
@@ -61,13 +61,15 @@ def _refuse_copies(trials: pd.DataFrame) -> None:
             raise DeadpanError(f"{first} and {file} hold the same answers of '{listener}'. Leave one out.")
 
 
-def _joined(tables: dict[Path, pd.DataFrame]) -> pd.DataFrame:
+def _joined(tables: dict[Path, pd.DataFrame], mapping: TableMapping) -> pd.DataFrame:
     trials = pd.concat(tables.values(), ignore_index=True)
     for role in trials.columns.intersection(["condition", "group", "excerpt"]):
         if lacking := [file for file, table in tables.items() if role not in table]:
             raise DeadpanError(f"{lacking[0]} has no column for the {role}, unlike the other tables.")
         trials[role] = as_labels(trials[role].fillna("").set_axis(trials["row"]), "The tables").to_numpy()
     trials = trials.assign(condition=trials.get("condition", "all trials"), group=trials.get("group"))
+    if not pd.isna([number(name) for name in trials["condition"].unique()]).any():
+        trials["condition"] = mapping.columns.get("condition", ["condition"])[0] + " " + trials["condition"]
     groups = trials.groupby("participant")["group"]
     if (several := groups.nunique() > 1).any():
         raise DeadpanError(
@@ -93,7 +95,7 @@ def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
         raise DeadpanError(skipped[0])
     if not (filled := {file: table for file, table in tables.items() if len(table)}):
         raise DeadpanError(f"No row of {next(iter(tables))} is a trial. Dropped: {counted(dropped)}.")
-    trials = _joined(filled)
+    trials = _joined(filled, mapping)
     _refuse_copies(trials)
     notes = [f"Passed over: {message}" for message in skipped]
     if (spread := trials.groupby("participant")["file"].nunique() > 1).any():

@@ -21,14 +21,10 @@ class MissingColumn(DeadpanError):
     """The table lacks a column that the mapping needs."""
 
 
-def _plain(cell: str) -> str:
-    """38.0 as 38."""
-    return cell if pd.isna(value := number(cell)) else f"{value:.15g}"
-
-
 def _code(cell: str) -> str:
-    # PsychoPy writes a key as ['z'] when it stores all presses.
-    return fold(_plain(re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", cell)))
+    """One spelling for 38 and 38.0, and for z, Z and PsychoPy's ['z']."""
+    cell = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", cell)
+    return fold(cell) or cell if pd.isna(value := number(cell)) else f"{value:z.15g}"
 
 
 def _column(cells: pd.DataFrame, name: str, path: Path) -> str:
@@ -100,15 +96,34 @@ def _answers(cells: pd.Series, role: str, answers: Mapping[str, list[str]], path
     return found.map(meanings).astype(object)
 
 
-def _label(cells: pd.DataFrame, role: str, path: Path) -> pd.Series:
-    parts = [as_labels(column, path).astype(object) for _, column in cells.items()]
+def _levels(cells: pd.Series, role: str, path: Path) -> pd.Series:
+    """Labels, with numbers in one spelling unless that would merge two, such as the items 1.1 and 1.10."""
+    labels = as_labels(cells, path).dropna().astype(object)
+    labels = each(labels, lambda label: re.sub(r"^(-?\d+)\.0$", r"\1", label))
+    counts = labels.value_counts()
+    values = pd.Series(
+        [number(label, bool(re.fullmatch(r"[^,]*,\d\d?", label))) for label in counts.index],
+        counts.index,
+        float,
+    )
+    numeric = values.dropna()
     # An id keeps its zeros: 01 and 1 may be two listeners.
-    plain = (lambda cell: re.sub(r"^(\d+)\.0$", r"\1", cell)) if role == "participant" else _plain
-    parts = [each(part.dropna(), plain).reindex(part.index) for part in parts]
+    if role != "participant" and len(numeric):
+        stray = counts.index[values.isna() & (4 * counts < counts[numeric.index].median())]
+        if len(stray) and counts[numeric.index].sum() > 0.8 * len(labels):
+            raise fault(labels, labels.isin(stray), path, "is not a number like the rest. Correct it.")
+        if numeric.is_unique:
+            labels = labels.map(numeric.map("{:z.15g}".format)).fillna(labels)
+    return labels.astype(object).reindex(cells.index)
+
+
+def _label(cells: pd.DataFrame, role: str, names: Sequence[str], path: Path) -> pd.Series:
+    """Several columns are joined under their `names`, as in 'octave 3, offset 0'."""
+    parts = [_levels(column, role, path) for _, column in cells.items()]
     if len(parts) == 1:
         return parts[0]
-    first, *rest = (f"{name} " + part for name, part in zip(cells, parts, strict=True))
-    return first.str.cat(rest, sep=", ") if first.notna().any() else first
+    first, *rest = (f"{name} " + part.astype("string") for name, part in zip(names, parts, strict=True))
+    return first.str.cat(rest, sep=", ").astype(object)
 
 
 def _refuse_practice(cells: pd.DataFrame, declared: Sequence[str], listener: pd.Series, path: Path) -> None:
@@ -129,7 +144,13 @@ def map_trials(cells: pd.DataFrame, mapping: TableMapping, path: Path) -> tuple[
     roles = _roles(cells, mapping, path)
     cells = _selected(cells, mapping, path, dropped)
     single = {role: cells[names[0]] for role, names in roles.items()}
-    trials = pd.DataFrame({role: _label(cells[roles[role]], role, path) for role in _LABELS if role in roles})
+    trials = pd.DataFrame(
+        {
+            role: _label(cells[roles[role]], role, mapping.columns.get(role, ()), path)
+            for role in _LABELS
+            if role in roles
+        }
+    )
     for role in ("correct_answer", "response"):
         if role in roles:
             trials[role] = _answers(single[role], role, mapping.answers, path)

@@ -1,0 +1,1 @@
+"""Responses in the forms that other people and programs take."""
