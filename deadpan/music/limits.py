@@ -4,7 +4,7 @@ from pathlib import Path
 
 from deadpan.core.errors import DeadpanError
 
-MIDI_MB = 8
+MIDI_MB = 2
 SCORE_MB = 100
 NOTES = 200_000
 TAKE_S = 3 * 3600

@@ -5,18 +5,28 @@ from typing import Literal
 
 import numpy as np
 
+from deadpan.core.errors import DeadpanError
+from deadpan.music.arrays import Ints
+from deadpan.music.following import ORNAMENT_SEMITONES
+from deadpan.music.passage import Passage
 from deadpan.music.performance import EXTRA, Performance
 from deadpan.music.timemap import TimeMap
 
 GRACE_S = 0.06
-_NEIGHBOURS = 4
+_NEIGHBOURS, _SEARCHED = 4, 64
+_ORNAMENT_LEAD_S = 0.25
+# So many extra notes in a row, and for so long, are music played twice rather than a slip.
+_DETOUR_NOTES, _DETOUR_S = 8, 2.0
 
 
 @dataclass(frozen=True)
 class NoteError:
-    """A departure from the score. A wrong note is one extra and one missing."""
+    """A departure from the score. A wrong note is one extra and one missing.
 
-    kind: Literal["extra", "missing", "unison"]
+    An `ornament` is a trill or the like, whose notes are more than the one that the score writes.
+    """
+
+    kind: Literal["extra", "missing", "unison", "ornament"]
     pitch: int
     quarters: float
     bar: int
@@ -36,24 +46,61 @@ def merge_unisons(performance: Performance) -> tuple[Performance, list[NoteError
     return replace(performance, score=score, score_index=index).select(keep), errors
 
 
+def _ornament_of(performance: Performance, clock: TimeMap) -> Ints:
+    """For each extra note that is part of an ornament, the written note under the sign; otherwise -1."""
+    score, owner = performance.aligned_score, np.full(len(performance), EXTRA)
+    for note in np.flatnonzero(score.ornamented):
+        start, end = clock.to_seconds(np.array([score.onset_quarters[note], score.offset_quarters[note]]))
+        during = (performance.onset_s > start - _ORNAMENT_LEAD_S) & (performance.onset_s < end)
+        near = np.abs(performance.pitch - score.pitch[note]) <= ORNAMENT_SEMITONES
+        owner[during & near & ~performance.matched] = note
+    return owner
+
+
 def note_errors(performance: Performance) -> list[NoteError]:
-    """The extra and missing notes of a performance whose unisons are merged, in score order."""
-    score, extra = performance.aligned_score, ~performance.matched
-    missing = np.setdiff1d(np.arange(len(score)), performance.score_index)
-    quarters = np.append(
-        TimeMap.of(performance).to_quarters(performance.onset_s[extra]), score.onset_quarters[missing]
+    """The departures of a performance whose unisons are merged, in score order."""
+    score, clock = performance.aligned_score, TimeMap.of(performance)
+    owner = _ornament_of(performance, clock)
+    extra = ~performance.matched & (owner == EXTRA)
+    missing, ornaments = (
+        np.setdiff1d(np.arange(len(score)), performance.score_index),
+        np.setdiff1d(owner, EXTRA),
     )
-    pitch = np.append(performance.pitch[extra], score.pitch[missing])
-    bars, extras = score.bars.number_at(quarters), extra.sum()
+    written = np.append(missing, ornaments)
+    quarters = np.append(clock.to_quarters(performance.onset_s[extra]), score.onset_quarters[written])
+    pitch, bars = np.append(performance.pitch[extra], score.pitch[written]), score.bars.number_at(quarters)
+    kinds = np.repeat(["extra", "missing", "ornament"], [extra.sum(), len(missing), len(ornaments)]).tolist()
     return [
-        NoteError("extra" if i < extras else "missing", int(pitch[i]), float(quarters[i]), int(bars[i]))
+        NoteError(kinds[i], int(pitch[i]), float(quarters[i]), int(bars[i]))
         for i in np.argsort(quarters, kind="stable")
     ]
 
 
+def require_one_run(performance: Performance, passage: Passage) -> None:
+    """Refuse a take that goes back within the passage: dropping the notes played twice would leave a hole."""
+    score, clock = performance.aligned_score, TimeMap.of(performance)
+    plain = performance.select(_ornament_of(performance, clock) == EXTRA)
+    plain = plain.select(np.argsort(plain.onset_s, kind="stable"))
+    matched = np.flatnonzero(plain.matched)
+    for gap in np.flatnonzero(np.diff(matched) > _DETOUR_NOTES):
+        before, after = matched[gap : gap + 2]
+        quarters = score.onset_quarters[plain.score_index[[before, after]]]
+        delay_s = plain.onset_s[after] - plain.onset_s[before] - np.ptp(quarters) * 60 / clock.bpm
+        if passage.holds(quarters).all() and delay_s > _DETOUR_S:
+            raise DeadpanError(
+                f"Before bar {score.bars.number_at(quarters)[1]} goes on, the take has {after - before - 1} notes "
+                f"from {plain.onset_s[before + 1]:.1f} s that the score does not (a fresh start, a repeat or a cadenza). "
+                "Use another take, write them into the score, or choose other bars."
+            )
+
+
 def repair(performance: Performance) -> Performance:
-    """Exactly the score's notes, in its order: extras dropped, and gaps filled from nearby notes."""
+    """Exactly the score's notes, in its order: extras dropped, and gaps filled from nearby notes.
+
+    An ornament becomes its written note, held from the ornament's first note to its last.
+    """
     played = performance.select(performance.matched)
+    played = played.select(np.argsort(played.score_index))
     score, index, clock = played.aligned_score, played.score_index, TimeMap.of(played)
     onset = clock.to_seconds(score.onset_quarters) - GRACE_S * score.grace_rank
     written_s = np.maximum(clock.to_seconds(score.offset_quarters) - onset, GRACE_S)
@@ -62,12 +109,18 @@ def repair(performance: Performance) -> Performance:
     onset[index], offset[index], velocity[index] = played.onset_s, played.offset_s, played.velocity
     held = np.minimum((played.offset_s - played.onset_s) / written_s[index], 1)
     for note in np.setdiff1d(np.arange(len(score)), index):
+        place = int(np.searchsorted(index, note))
+        near = np.arange(max(place - _SEARCHED, 0), min(place + _SEARCHED, len(index)))
         # An octave away counts as much as a quarter note away.
-        distance = np.abs(score.onset_quarters[index] - score.onset_quarters[note])
-        near = np.argsort(distance + np.abs(played.pitch - score.pitch[note]) / 12, kind="stable")
-        near = near[:_NEIGHBOURS]
+        distance = np.abs(score.onset_quarters[index[near]] - score.onset_quarters[note])
+        distance += np.abs(played.pitch[near] - score.pitch[note]) / 12
+        near = near[np.argsort(distance, kind="stable")[:_NEIGHBOURS]]
         velocity[note] = round(float(np.median(played.velocity[near])))
         offset[note] = onset[note] + written_s[note] * np.median(held[near])
+    owner = _ornament_of(performance, clock)
+    part = owner != EXTRA
+    np.minimum.at(onset, owner[part], performance.onset_s[part])
+    np.maximum.at(offset, owner[part], performance.offset_s[part])
     return replace(
         played,
         onset_s=onset,

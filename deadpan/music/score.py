@@ -1,6 +1,7 @@
 """A score as played: repeats unfolded, ties joined, time in quarter notes from the first downbeat."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +28,20 @@ class Bars:
     def __post_init__(self) -> None:
         freeze(self, number=int, start_quarters=float, end_quarters=float, beat_quarters=float)
 
+    @classmethod
+    def regular(
+        cls, changes: Sequence[float], metres: Sequence[Sequence[int]], end_quarters: float
+    ) -> "Bars":
+        """Full bars in each (numerator, denominator), from each change on. A change before 0 is a pick-up."""
+        rows = []
+        for start, stop, (beats, unit) in zip(changes, [*changes[1:], end_quarters], metres, strict=True):
+            length = beats * 4 / unit
+            starts = np.arange(-length if start < 0 else start, stop - 1e-6, length)
+            limit = np.inf if stop == end_quarters else stop
+            rows += [(first, min(first + length, limit), 4 / unit) for first in starts]
+        first, last, beat = np.array(rows).T
+        return cls(np.arange(len(rows)) + (first[0] >= 0), snap(first), snap(last), beat)
+
     def number_at(self, quarters: Array) -> Ints:
         index = np.searchsorted(self.end_quarters, quarters, side="right")
         return self.number[np.minimum(index, len(self.number) - 1)]
@@ -37,7 +52,8 @@ class Score:
     """One entry per note.
 
     A grace note has the onset of the note it leads to, and a `grace_rank` that counts back from it
-    (1 is the last grace note). Other notes have rank 0.
+    (1 is the last grace note). Other notes have rank 0. `ornamented` marks a note under a trill, turn,
+    mordent or tremolo sign.
     """
 
     id: Array
@@ -46,9 +62,20 @@ class Score:
     duration_quarters: Floats
     grace_rank: Ints
     bars: Bars
+    ornamented: Array = field(default_factory=lambda: np.zeros(0, dtype=bool))
 
     def __post_init__(self) -> None:
-        freeze(self, id=str, pitch=int, onset_quarters=float, duration_quarters=float, grace_rank=int)
+        if not len(self.ornamented):
+            object.__setattr__(self, "ornamented", np.zeros(len(self.pitch)))
+        freeze(
+            self,
+            id=str,
+            pitch=int,
+            onset_quarters=float,
+            duration_quarters=float,
+            grace_rank=int,
+            ornamented=bool,
+        )
 
     def __len__(self) -> int:
         return len(self.pitch)
@@ -66,6 +93,7 @@ class Score:
             self.duration_quarters[which],
             self.grace_rank[which],
             self.bars,
+            self.ornamented[which],
         )
 
     def in_order(self) -> "Score":
@@ -77,4 +105,5 @@ class Score:
         _, first, index = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         longest = np.zeros(len(first))
         np.maximum.at(longest, index, self.duration_quarters)
-        return replace(self.select(first), duration_quarters=longest), index
+        ornamented = np.bincount(index, self.ornamented) > 0
+        return replace(self.select(first), duration_quarters=longest, ornamented=ornamented), index

@@ -1,70 +1,54 @@
 """Reading scores: MusicXML, MIDI and match files."""
 
-from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from deadpan.core.errors import DeadpanError
-from deadpan.music._partitura import reading
+from deadpan.music import limits
 from deadpan.music.matchfile import read_match
+from deadpan.music.midi import note_ticks
+from deadpan.music.musicxml import read_musicxml
 from deadpan.music.score import Bars, Score, snap
+from deadpan.music.smf import read_events
 
 MUSICXML_SUFFIXES = (".musicxml", ".mxl", ".xml")
 MIDI_SUFFIXES = (".mid", ".midi")
 SCORE_SUFFIXES = (*MUSICXML_SUFFIXES, *MIDI_SUFFIXES, ".match")
 
 
-def _bars(part: Any) -> Bars:
-    rows: list[list[float]] = []
-    for measure in part.measures:
-        start, end = part.quarter_map([measure.start.t, measure.end.t])
-        beats, beat_type = part.time_signature_map(measure.start.t)[:2]
-        name = str(measure.name or measure.number)
-        if not rows and start < 0:
-            rows.append([0, end - beats * 4 / beat_type, end, 4 / beat_type])
-        elif rows and not name.isdigit():
-            rows[-1][2] = end  # the unnumbered rest of a bar that a repeat sign splits
-        else:
-            rows.append([int(name) if name.isdigit() else 1, start, end, 4 / beat_type])
-    number, start, end, beat = np.array(rows).T
-    if len(rows) > 1 and start[0] < 0 and number[1] == 2:
-        number = np.maximum(number - 1, 0)  # the file counts its pick-up as bar 1
-    return Bars(number, snap(start), snap(end), beat)
-
-
-def _notes(part: Any, grace_class: Any) -> list[tuple[str, int, float, float, int]]:
-    rows = []
-    graces: Counter[tuple[int, int]] = Counter()
-    for note in sorted(part.notes_tied, key=lambda note: -(note.doc_order or 0)):
-        rank = 0
-        if isinstance(note, grace_class):
-            graces[note.start.t, note.voice] += 1
-            rank = graces[note.start.t, note.voice]
-        rows.append((note.id, note.midi_pitch, note.start.t, note.start.t + note.duration_tied, rank))
-    if not rows:
-        return []
-    ids, pitch, start, end, ranks = zip(*rows, strict=True)
-    return list(zip(ids, pitch, part.quarter_map(start), part.quarter_map(end), ranks, strict=True))
+def _midi_score(path: Path) -> Score:
+    events = read_events(path)
+    if events.division < 0:
+        raise DeadpanError(f"{path} counts SMPTE frames, not beats, so it cannot be a score. Use MusicXML.")
+    onset, pitch, offset, _ = note_ticks(events).T
+    if not len(pitch):
+        raise DeadpanError(f"{path} holds no notes.")
+    end = offset.max() / events.division
+    limits.require_within(path, end, limits.NOTES, "quarter notes")
+    metres = {0.0: [4, 4]} | {tick / events.division: metre for tick, *metre in events.metres.tolist()}
+    changes = [change for change in metres if change < end or not change]
+    signatures = [metres[change] for change in changes]
+    bar = [4 * beats / unit for beats, unit in signatures]
+    # Notation programs write a pick-up as one short bar in a metre of its own.
+    pick_up = changes[1] if len(changes) > 1 and changes[1] <= bar[0] < bar[1] else 0
+    if pick_up:
+        changes, signatures = [0, *changes[2:]], signatures[1:]
+    return Score(
+        np.char.add("n", np.arange(len(pitch)).astype(str)),
+        pitch,
+        snap(onset / events.division - pick_up),
+        snap((offset - onset) / events.division),
+        np.zeros(len(pitch), dtype=int),
+        Bars.regular([change - pick_up for change in changes], signatures, max(end - pick_up, 1)),
+    )
 
 
 def read_score(path: Path) -> Score:
-    """The notes of all parts, with every repeat taken. Ids of repeated notes end in -1, -2 and so on."""
+    """The notes of all parts, with every repeat taken. Ids in a score with repeats end in -1, -2 and so on."""
     suffix = path.suffix.lower()
     if suffix not in SCORE_SUFFIXES:
         raise DeadpanError(f"{path} is not a score. Use one of: {', '.join(SCORE_SUFFIXES)}.")
     if suffix == ".match":
         return read_match(path).score
-    with reading(path, "a score") as partitura:
-        if suffix in MIDI_SUFFIXES:
-            parts = partitura.load_score_midi(path, quiet=True).parts
-        else:
-            parts = partitura.load_musicxml(path, force_note_ids="keep", quiet=True).parts
-        parts = [partitura.score.unfold_part_maximal(part) if part.repeats else part for part in parts]
-        rows = [row for part in parts for row in _notes(part, partitura.score.GraceNote)]
-        if not rows:
-            raise DeadpanError(f"{path} holds no notes.")
-        ids, pitch, onset, offset, rank = map(np.array, zip(*rows, strict=True))
-        bars = _bars(max(parts, key=lambda part: len(part.measures)))
-    return Score(ids, pitch, snap(onset), snap(offset - onset), rank, bars).in_order()
+    return _midi_score(path) if suffix in MIDI_SUFFIXES else read_musicxml(path)
