@@ -18,10 +18,13 @@ from pathlib import Path
 
 import numpy as np
 
+from deadpan import DeadpanError
 from deadpan.music.alignment import align_performance, read_aligned
 from deadpan.music.corpora.asap import recordings
 from deadpan.music.midi import read_midi
+from deadpan.music.passage import Passage
 from deadpan.music.scorefile import read_score
+from deadpan.stimuli.excerpts import prepare
 
 scores = cache(read_score)
 
@@ -89,6 +92,7 @@ def report(label, align, references, each):
         f"{label}, {len(f)} takes: mean F {np.mean(f):.4f}, median {np.median(f):.4f}, lowest {min(f):.4f}; "
         f"{wall:.1f} s wall, {cpu:.1f} s CPU"
     )
+    return aligned
 
 
 def main():
@@ -105,7 +109,15 @@ def main():
     if some := [(name, take) for name, take in references if int(name[-2:]) <= options.peer]:
         report("Vienna, deadpan", align_performance, some, False)
         report("Vienna, parangonar", parangonar, some, False)
-    report("ASAP, deadpan", align_performance, list(asap(options.data / "asap", options.all)), options.each)
+    references = list(asap(options.data / "asap", options.all))
+    aligned, repaired = report("ASAP, deadpan", align_performance, references, options.each), 0
+    for (name, _), take in zip(references, aligned, strict=True):
+        try:
+            prepare(take, Passage(), mend=True)
+            repaired += 1
+        except DeadpanError as error:
+            print(f"  {name}: {error}")
+    print(f"ASAP: {repaired} of {len(aligned)} can be repaired from first bar to last")
 
 
 if __name__ == "__main__":

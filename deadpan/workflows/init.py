@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import tomlkit
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath, write_file
 from deadpan.core.seeds import stream
+from deadpan.music.corpora.asap import ASAP, recordings
 from deadpan.music.corpora.vienna import VIENNA
 from deadpan.music.midi import midi_bytes
 from deadpan.music.notation import write_musicxml
@@ -20,6 +22,13 @@ from deadpan.study.folder import Study
 from deadpan.study.stimulus_spec import InstrumentSpec
 
 PROTOCOLS = Path(__file__).parents[1] / "protocols"
+_ASAP_PIECES = {
+    "beethoven-op31-1": "Beethoven/Piano_Sonatas/16-1",
+    "beethoven-op31-3": "Beethoven/Piano_Sonatas/18-1",
+    "beethoven-op78": "Beethoven/Piano_Sonatas/24-1",
+    "chopin-ballade": "Chopin/Ballades/1",
+    "liszt-campanella": "Liszt/Gran_Etudes_de_Paganini/2_La_campanella",
+}
 
 
 def protocols() -> list[str]:
@@ -43,8 +52,27 @@ def _empty_folders(root: Path, data: Path | None) -> None:
         (root / folder).mkdir(parents=True, exist_ok=True)
 
 
+def _asap_takes(root: Path, data: Path | None) -> None:
+    """Every take by a pianist who recorded a piece more than once."""
+    takes = defaultdict(list)
+    for recording in recordings():
+        for piece, folder in _ASAP_PIECES.items():
+            if recording.piece.startswith(folder):
+                takes[piece, recording.performer].append(recording.midi)
+    copies = {
+        f"scores/{piece}.musicxml": f"{folder}/xml_score.musicxml" for piece, folder in _ASAP_PIECES.items()
+    }
+    for (piece, performer), own in takes.items():
+        if len(own) > 1:
+            copies |= {f"takes/{performer}/{piece}_{number}.mid": midi for number, midi in enumerate(own, 1)}
+    fetched = ASAP.fetch(data, copies.values())
+    for name, source in copies.items():
+        write_file(root / name, fetched[source].read_bytes())
+
+
 # A protocol that is not listed here uses the simulated pianists.
 _MATERIAL: dict[str, Callable[[Path, Path | None], None]] = {
+    "asap": _asap_takes,
     "vaquero2019": _empty_folders,
     "vienna": lambda root, data: VIENNA.copy_to(root / "corpus", data),
 }
@@ -74,7 +102,9 @@ def init(folder: StrPath, protocol: str, *, data: StrPath | None = None, synth: 
     if (root / "study.toml").exists():
         raise DeadpanError(f"{root} already holds a study. Choose another folder.")
     material = _MATERIAL.get(protocol, _simulated_takes)
-    if material is _simulated_takes and any((root / name).exists() for name in ("scores", "takes")):
+    if material in (_simulated_takes, _asap_takes) and any(
+        (root / name).exists() for name in ("scores", "takes")
+    ):
         raise DeadpanError(f"{root} already holds scores or takes. Choose another folder.")
     material(root, Path(data) if data else None)
     text = (PROTOCOLS / protocol / "study.toml").read_text(encoding="utf-8")
