@@ -8,30 +8,61 @@ import click
 from deadpan.cli.common import FILE, emit, json_option
 
 
+def _table(frame: Any) -> str:
+    digits = "{:.4f}".format
+    formats = {"p": lambda p: "<0.0001" if p < 0.0001 else digits(p), "df": "{:.0f}".format}
+    return f"{frame.to_string(index=False, float_format=digits, formatters=formats, na_rep='-')}\n"
+
+
+def _beside(model: Any, lme4: dict[str, Any]) -> list[str]:
+    import pandas as pd
+
+    both = model.fixed_effects[["term", "estimate", "se"]].merge(
+        pd.DataFrame(lme4["fixed_effects"]), "left", "term", suffixes=("", " (lme4)")
+    )
+    note = "lme4 with its default control can stop short; the higher logLik is the better fit."
+    return [
+        f"\nlme4 {lme4['version']}: logLik {lme4['logLik']:.4f}{', singular' * lme4['singular']}\n",
+        _table(both),
+        *(f"lme4 says: {message}" for message in lme4["messages"]),
+        note * (abs(model.loglik - lme4["logLik"]) > 0.01),
+    ]
+
+
 @click.command()
 @click.argument("table", type=FILE)
 @click.option("--formula", required=True, help="As in lme4: 'y ~ x + (1 + x | participant)'.")
 @click.option("--link", type=click.Choice(["logit", "probit"]), default="logit")
-@click.option("--engine", type=click.Choice(["native"]), default="native", expose_value=False)
+@click.option("--engine", type=click.Choice(["native", "lme4"]), default="native", help="lme4 shows both fits.")
+@click.option("--compare", multiple=True, metavar="FORMULA", help="Another model, for AIC and likelihood ratios.")
+@click.option("--bootstrap", default=0, metavar="N", help="Intervals from N parametric refits.")
+@click.option("--seed", default=0, help="For the bootstrap.")
+@click.option("--sheet", help="The sheet of a workbook.")
 @json_option
-def fit(table: Path, formula: str, link: Any, as_json: bool) -> None:
+def fit(
+    table: Path, formula: str, engine: str, compare: tuple[str, ...], bootstrap: int, seed: int, as_json: bool, **shared: Any
+) -> None:
     """Fit a binomial mixed model to a table."""
-    from deadpan import fit
+    from deadpan.workflows.fit import compare_fits, fit, fit_lme4
 
-    model = fit(table, formula, link=link)
-    emit(
-        as_json,
-        model,
-        f"{model.n_obs} rows ({model.dropped_rows} dropped for missing values), {link} link",
+    model = fit(table, formula, bootstrap=bootstrap, seed=seed, **shared)
+    result = model.to_dict() | {"engine": "native"}
+    lines = [
+        f"{model.n_obs} rows ({model.dropped_rows} dropped for missing values), {model.link} link",
         f"logLik {model.loglik:.4f}, AIC {model.aic:.2f}, BIC {model.bic:.2f}\n",
-        model.fixed_effects.to_string(index=False, float_format="{:.4f}".format) + "\n",
-        *(
-            f"SD of {name} over {t.group}: {sd:.4f}"
-            for t in model.random_effects
-            for name, sd in t.sd.items()
-        ),
-        *model.messages,
-    )
+        _table(model.fixed_effects),
+    ]
+    for term in model.random_effects:
+        lines += [f"SD of {name} over {term.group}: {sd:.4f}" for name, sd in term.sd.items()]
+        lines += [f"Correlation of {a} and {b} over {term.group}: {r:.3f}" for (a, b), r in term.correlations.items()]
+    lines += model.messages
+    if engine == "lme4":
+        lme4 = fit_lme4(table, formula, **shared)
+        result, lines = lme4 | {"engine": "lme4", "native": result}, lines + _beside(model, lme4)
+    if compare:
+        result["comparison"] = compare_fits(table, [formula, *compare], **shared)
+        lines.append("\n" + _table(result["comparison"]))
+    emit(as_json, result, *lines)
 
 
 COMMANDS = [fit]

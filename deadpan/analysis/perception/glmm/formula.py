@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from deadpan.analysis.perception.glmm.syntax import Node, read_expression
+from deadpan.analysis.perception.glmm.variables import FUNCTIONS
 from deadpan.core.errors import DeadpanError
 
 MOST_COLUMNS = 500
@@ -98,7 +99,7 @@ def _bars(node: Node) -> list[Bar]:
 
 
 def parse_formula(formula: str) -> Formula:
-    tree = read_expression(formula)
+    tree = read_expression(formula, [*FUNCTIONS, "cbind", "offset"])
     if tree.kind != "~":
         raise DeadpanError(f"'{formula}' is not a formula. Write it like y ~ x + (1 | participant).")
     left, right = tree.args

@@ -1,6 +1,7 @@
 """A fitted binomial mixed model."""
 
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ class RandomEffects:
         return pd.Series(np.linalg.norm(self.root, axis=1), self.names)
 
     @property
+    def correlations(self) -> dict[tuple[str, str], float]:
+        unit = self.root / np.linalg.norm(self.root, axis=1, keepdims=True).clip(1e-300)
+        return {(a, b): float(u @ v) for (a, u), (b, v) in combinations(zip(self.names, unit, strict=True), 2)}
+
+    @property
     def modes(self) -> pd.DataFrame:
         return pd.DataFrame(self.values, self.levels, self.names)
 
@@ -56,6 +62,7 @@ class GlmmFit:
     messages: list[str]
     theta_covariance: Floats = field(repr=False)
     covariance_slopes: Floats = field(repr=False)
+    bootstrap: dict[str, Floats] = field(default_factory=dict, repr=False)
 
     @property
     def coefficients(self) -> pd.Series:
@@ -84,7 +91,7 @@ class GlmmFit:
 
     @property
     def fixed_effects(self) -> pd.DataFrame:
-        """`term`, `estimate`, `se`, and the Wald `z` and `p`."""
+        """`term`, `estimate`, `se`, the Wald `z` and `p`, and after a bootstrap `boot_lower` and `boot_upper`."""
         estimate, se = self.estimates, np.sqrt(self.covariance.diagonal())
         z = estimate / se
         columns = {
@@ -94,7 +101,7 @@ class GlmmFit:
             "z": z,
             "p": 2 * ndtr(-abs(z)),
         }
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns | self.bootstrap)
 
     def satterthwaite(self, weights: Floats) -> tuple[Floats, Floats]:
         """The standard error of each row's weighted sum of the coefficients, and its degrees of freedom."""

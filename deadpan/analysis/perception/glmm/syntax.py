@@ -1,9 +1,10 @@
 """R's expression syntax as a tree. Nothing in a formula is ever run as code."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from deadpan.core.errors import DeadpanError
+from deadpan.core.errors import DeadpanError, suggest
 
 LONGEST_FORMULA = 5000
 _DEEPEST = 200
@@ -45,8 +46,8 @@ class Node(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, formula: str) -> None:
-        self.formula = formula
+    def __init__(self, formula: str, functions: Sequence[str]) -> None:
+        self.formula, self.functions = formula, functions
         self.tokens = [("end", ""), *[(m.lastgroup or "", m[0]) for m in _TOKEN.finditer(formula)][::-1]]
 
     def mistake(self, found: str) -> DeadpanError:
@@ -65,6 +66,8 @@ class _Reader:
     def operand(self, depth: int) -> Node:
         kind, token = self.tokens.pop()
         if kind == "name" and self.tokens[-1][1] == "(":
+            if token not in self.functions:
+                raise DeadpanError(f"A formula has no function {token}(). {suggest(token, self.functions)}")
             args: list[Node] = []
             while not args or self.tokens[-1][1] == ",":
                 self.tokens.pop()
@@ -92,10 +95,10 @@ class _Reader:
         return left
 
 
-def read_expression(formula: str) -> Node:
+def read_expression(formula: str, functions: Sequence[str]) -> Node:
     if len(formula) > LONGEST_FORMULA:
         raise DeadpanError(f"The formula is longer than {LONGEST_FORMULA} characters. Shorten it.")
-    reader = _Reader(formula)
+    reader = _Reader(formula, functions)
     tree = reader.expression(0, 0)
     reader.expect("")
     return tree

@@ -115,7 +115,7 @@ _ARITHMETIC: dict[tuple[str, int], Callable[..., Any]] = {
     ("<=", 2): operator.le,
     (">=", 2): operator.ge,
 }
-_FUNCTIONS = ["I", "factor", "relevel", *(name for name, _ in _ARITHMETIC if name[0].isalpha())]
+FUNCTIONS = ["I", "factor", "as.factor", "relevel", *(name for name, _ in _ARITHMETIC if name[0].isalpha())]
 
 
 class Variables:
@@ -159,10 +159,7 @@ class Variables:
                 raise DeadpanError(f"'{args[0]}' is never {args[1]}. {suggest(args[1].value, levels[:50])}")
             return _ARITHMETIC[form](codes, levels.index(args[1].value))
         if form not in _ARITHMETIC:
-            raise DeadpanError(
-                f"'{node}' cannot be used in a formula. The functions are {', '.join(_FUNCTIONS)}, without "
-                "further options; compute anything else as a column."
-            )
+            raise DeadpanError(f"'{node}' cannot be used there, or with those options. Compute it as a column.")
         numbers = [self.numbers(arg) for arg in args]
         with np.errstate(all="ignore"):
             return _ARITHMETIC[form](*(finite(x, arg) for x, arg in zip(numbers, args, strict=True)))
