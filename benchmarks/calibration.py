@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 
-from deadpan.analysis.perception.power import simulate_analyses
+from deadpan.analysis.perception.power import Size, simulate_analyses
 from deadpan.study.spec import StudySpec
-from deadpan.workflows.power_inputs import Effects, Schedules, Size
+from deadpan.workflows.power_inputs import Effects, Schedules
 
 SPEC = StudySpec()
 THESIS = Size(listeners=26, excerpts=5, performers=2)

@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from deadpan.analysis.perception.power import Size
 from deadpan.experiment.observers import Model, chance_of_different
 from deadpan.experiment.schedule import Scheduler
 from deadpan.music.arrays import Floats
@@ -56,17 +56,12 @@ class Effects:
         return chance_of_different(self.model, dprime, criterion, different)
 
 
-class Size(NamedTuple):
-    listeners: int
-    excerpts: int
-    performers: int
-
-
 class Schedules:
     """The study's own schedule, and the same rules applied to stand-ins for other amounts of material."""
 
     def __init__(self, spec: StudySpec, stimuli: Sequence[Stimulus]) -> None:
         self.spec, tested = spec, [stimulus for stimulus in stimuli if not stimulus.training]
+        self.conditions = sorted(spec.conditions, key=lambda name: name != spec.analysis.reference)
         self.excerpts = sum(not excerpt.training for excerpt in spec.excerpts.values())
         self.performers = len({stimulus.performer for stimulus in tested} or spec.performers or "ab")
         self.sound_s = float(np.mean([stimulus.duration_s for stimulus in tested] or ASSUMED_SOUND_S))
@@ -92,7 +87,7 @@ class Schedules:
         return Scheduler(self.spec.model_copy(update={"excerpts": named}), stimuli)
 
     def trials(self, size: Size) -> tuple[pd.DataFrame, float]:
-        """The trial table of the first slots, without training or responses, and everyone's hours of listening."""
+        """The trial table of the first slots, without training, catch trials or responses, and everyone's hours of listening."""
         material = size.excerpts, size.performers
         if material not in self._schedulers:
             self._schedulers[material] = self._stand_ins(*material)
@@ -100,14 +95,14 @@ class Schedules:
         for slot in range(size.listeners):
             for trial in itertools.chain(*self._schedulers[material].blocks(slot)):
                 seconds += sum(sound.duration_s for sound in trial.sounds) + trial.gap_s + ANSWER_S
-                if trial.block:
+                if trial.block and not trial.catch:
                     heard = (sound.performer for sound in trial.sounds)
                     rows.append((slot, trial.excerpt, trial.condition, *heard, trial.correct_answer))
         columns = ["participant", "excerpt", "condition", "performer_1", "performer_2", "correct_answer"]
         table = pd.DataFrame(rows, columns=columns)
         performers = pd.CategoricalDtype(sorted({*table["performer_1"], *table["performer_2"]}))
         types = {
-            "condition": pd.CategoricalDtype(list(self.spec.conditions)),
+            "condition": pd.CategoricalDtype(self.conditions),
             "performer_1": performers,
             "performer_2": performers,
         }

@@ -1,6 +1,6 @@
 """d′ and bias as functions of a probit model's intercepts and slopes, with their tests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -11,9 +11,11 @@ from deadpan.analysis.perception.glmm.bootstrap import percentile_intervals
 from deadpan.analysis.perception.glmm.inference import ALPHA, t_tests
 from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.analysis.perception.sdt import SQRT2, dprime_differencing, dprime_independent
+from deadpan.core.errors import DeadpanError, suggest
 from deadpan.music.arrays import Floats
 
 Task = Literal["same-different", "yes-no", "two-choice"]
+Contrasts = Mapping[str, Mapping[str, float]]
 MEASURES: dict[str, list[str]] = {
     "same-different": ["dprime_yesno", "dprime_sd_differencing", "dprime_sd_independent", "c"],
     "yes-no": ["dprime_yesno", "c"],
@@ -99,6 +101,20 @@ def claimed(scales: list[dict[str, Any]], p: str = "p_holm") -> np.ndarray:
 
 def against_first(count: int) -> Floats:
     return np.eye(count)[1:] - np.eye(count)[0]
+
+
+def planned_contrasts(names: list[str], contrasts: Contrasts | None) -> tuple[dict[str, Any], Floats]:
+    if not contrasts:
+        return {"condition": names[1:], "reference": names[0]}, against_first(len(names))
+    for title, weights in contrasts.items():
+        for name in set(weights) - set(names):
+            raise DeadpanError(f"The contrast '{title}' names no condition '{name}'. {suggest(name, names)}")
+        if not any(weights.values()) or not abs(sum(weights.values())) < 1e-9:
+            raise DeadpanError(
+                f"The weights of the contrast '{title}' must sum to zero, such as 2, -1 and -1."
+            )
+    rows = [[weights.get(name, 0) for name in names] for weights in contrasts.values()]
+    return {"condition": list(contrasts), "reference": ""}, np.array(rows, dtype=float)
 
 
 def _frame(fit: GlmmFit, labels: dict[str, Any], tests: dict[str, dict[str, Any]]) -> pd.DataFrame:

@@ -1,9 +1,8 @@
 """The default analysis of a two-answer task: sensitivity and bias from a probit mixed model of the response."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -24,18 +23,17 @@ from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.analysis.perception.groups import compare_groups
 from deadpan.analysis.perception.measures import (
     MEASURES,
+    Contrasts,
     Tables,
     Task,
-    against_first,
+    planned_contrasts,
     values,
 )
 from deadpan.core.errors import DeadpanError, suggest
-from deadpan.music.arrays import Floats
 
 __all__ = ["ALPHA", "SEPARATION_PRIOR_SD", "Sensitivity", "estimate_sensitivity"]
 
 FULL_MODEL = "full"
-Contrasts = Mapping[str, Mapping[str, float]]
 _OVER = {"participant": "listeners", "excerpt": "excerpts", "pair": "pairs of performers"}
 
 
@@ -111,20 +109,6 @@ def _answers(trials: pd.DataFrame, signal: str | None, task: Task | None) -> tup
     return signal, task
 
 
-def _planned(names: list[str], contrasts: Contrasts | None) -> tuple[dict[str, Any], Floats]:
-    if not contrasts:
-        return {"condition": names[1:], "reference": names[0]}, against_first(len(names))
-    for title, weights in contrasts.items():
-        for name in set(weights) - set(names):
-            raise DeadpanError(f"The contrast '{title}' names no condition '{name}'. {suggest(name, names)}")
-        if not any(weights.values()) or not abs(sum(weights.values())) < 1e-9:
-            raise DeadpanError(
-                f"The weights of the contrast '{title}' must sum to zero, such as 2, -1 and -1."
-            )
-    rows = [[weights.get(name, 0) for name in names] for weights in contrasts.values()]
-    return {"condition": list(contrasts), "reference": ""}, np.array(rows, dtype=float)
-
-
 def _listeners(model: Model, fit: GlmmFit, table: pd.DataFrame, headline: str) -> pd.DataFrame:
     """Each listener's conditional modes, which shrink towards the condition's mean."""
     rows = table[["participant", "condition"]].drop_duplicates().sort_values(["participant", "condition"])
@@ -177,7 +161,7 @@ def estimate_sensitivity(
         raise DeadpanError("The margin of an equivalence test must be above 0.")
     table = model_table(trials, signal)
     names = list(table["condition"].cat.categories)
-    labels, weights = _planned(names, contrasts)
+    labels, weights = planned_contrasts(names, contrasts)
     terms, varies_over = random_terms(table)
     model = probit_model(fixed_terms(table), terms, table)
     fit = fit_or_shrink(model)

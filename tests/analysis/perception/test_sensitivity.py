@@ -5,11 +5,11 @@ from scipy.special import ndtr
 from scipy.stats import t as student
 
 from deadpan import DeadpanError
-from deadpan.analysis.perception.power import simulate_analyses
+from deadpan.analysis.perception.power import Size, simulate_analyses
 from deadpan.analysis.perception.sensitivity import estimate_sensitivity
 from deadpan.core.seeds import stream
 from deadpan.study.spec import StudySpec
-from deadpan.workflows.power_inputs import Effects, Schedules, Size
+from deadpan.workflows.power_inputs import Effects, Schedules
 
 PLANTED = {"unaltered": 1.2, "deadpan-timing": 0.3, "deadpan-loudness": 0.8}
 UNBIASED = dict.fromkeys(PLANTED, 0.0)

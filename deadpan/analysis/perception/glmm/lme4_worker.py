@@ -1,5 +1,6 @@
 """The subprocess of lme4.py: a job as JSON on standard input, and the fit as JSON in the file named."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -44,4 +45,5 @@ def _fit(formula: str, link: str, columns: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    gc.disable()  # loading pymer4 makes many objects and no garbage
     Path(sys.argv[1]).write_text(json.dumps(_fit(**json.load(sys.stdin))))
