@@ -49,7 +49,7 @@ def null(corpus, shuffles=400):
     runs = found.reshape(len(shared), shuffles, 20).swapaxes(0, 1)
     tests = {
         "allowing for the search": [p_values(run[:, 0], run[:, 1:]).min() for run in runs],
-        "the best model's own p": [min(p_values(row[:1], row[None, 1:])[0] for row in run) for run in runs],
+        "not allowing for it": [min(p_values(row[:1], row[None, 1:])[0] for row in run) for run in runs],
     }
     for name, p in tests.items():
         test = binomtest(int(np.sum(np.array(p) <= 0.05)), shuffles)

@@ -83,6 +83,8 @@ def _balanced_accuracy(predicted: Array, label: Ints) -> float:
 
 def _remarks(table: pd.DataFrame, design: Design, shuffles: Ints) -> list[str]:
     remarks = []
+    if design.held_out != "performer" and (table["label"] != table["performer"]).any():
+        remarks.append("Each label has one performer, so the result is about these performers alone.")
     shares = pd.crosstab(table["piece"], table["label"], normalize="columns")
     if (unshared := 1 - shares.min(axis=1).sum()) > 0.25:
         remarks.append(
