@@ -19,7 +19,7 @@ def summary(styles: Styles) -> list[str]:
     verdict = "The styles differ" if styles.p <= _ALPHA else "No difference between the styles was found"
     return [
         f"{verdict} (p {p if p.startswith('<') else f'= {p}'}, from {len(styles.null):,} shuffles of the labels, "
-        f"allowing for the search over {len(styles.models)} models).",
+        f"allowing for the search; models tried: {len(styles.models)}).",
         f"With each {styles.held_out} held out in turn, {styles.accuracy:.0%} of a label's recordings are classified "
         f"rightly on average; chance is {styles.chance:.0%}.",
         f"The best model has {best['states']} states and uses {best['features']}.",
@@ -41,6 +41,7 @@ def _draw_fits(canvas: Canvas, styles: Styles) -> None:
     ).ravel()
     for axes, style in zip(panels, shown, strict=False):
         axes.axvline(0, color=GREY, linewidth=0.8)
+        axes.tick_params(labelbottom=True)
         for row, label in enumerate(styles.labels):
             values = advantage.loc[styles.fits["label"] == label, style]
             colour = COLOURS[0] if label == style else COLOURS[1] if len(shown) == 1 else GREY

@@ -74,6 +74,7 @@ def test_separation_is_what_refitting_each_split_gives():
     design = Design.of(recordings, list("aabbccabaacb"))
     sequences = [sequence[:, [0, 3]] for sequence in features.sequences(recordings)]
     statistics, prior = hmm.shared_statistics(sequences, 3, np.random.default_rng(0))
+    shares = statistics / np.array([2, 2, 2, 2, 2, 2, 1, 1, 2, 2, 1, 1])[:, None, None]
     labellings = np.vstack([design.shuffles(3, np.random.default_rng(0)), design.without_each_group()[:2]])
     for labelling, found in zip(labellings, separation(statistics, prior, design, labellings), strict=True):
         label, group, margins = labelling[design.cell], design.group[design.cell], []
@@ -81,7 +82,7 @@ def test_separation_is_what_refitting_each_split_gives():
             moves, beats, sums, squares = np.split(statistics[n], [3, 4, 6], axis=1)
             scores = []
             for style in range(3):
-                fitted = hmm.model(prior + statistics[(label == style) & (group != group[n])].sum(axis=0))
+                fitted = hmm.model(prior + shares[(label == style) & (group != group[n])].sum(axis=0))
                 mean, variance = fitted.means_, fitted.covars_.diagonal(axis1=1, axis2=2)
                 misfit = beats * np.log(variance) + (squares - 2 * sums * mean + beats * mean**2) / variance
                 scores.append(
@@ -156,3 +157,18 @@ def test_two_pianists_are_told_apart_on_held_out_mazurkas(corpus):
         recordings, [c.performer for c in recordings], combinations=[everything], states=[6, 12]
     )
     assert styles.held_out == "piece" and styles.accuracy > 0.7 and styles.p <= 0.01
+
+
+def test_more_takes_by_one_performer_do_not_make_a_style():
+    rng = np.random.default_rng(0)
+    pool = [simulated("", piece, rng, 0.08 + 0.01 * piece) for piece in range(10) for _ in range(40)]
+    sequences = features.sequences(pool)
+    shared = [hmm.shared_statistics([s[:, chosen] for s in sequences], 4, rng) for chosen in ([0, 1], [0, 3])]
+    labels, rejected = list("aaaab") * 10, []
+    design = Design.of([replace(c, performer=who) for c, who in zip(pool[::8], labels, strict=True)], labels)
+    for _ in range(1000):
+        drawn = rng.permuted(np.arange(400).reshape(10, 40), axis=1)[:, :5].ravel()
+        labellings = np.vstack([design.label, design.shuffles(19, rng)])
+        found = np.array([separation(each[drawn], prior, design, labellings) for each, prior in shared])
+        rejected.append(p_values(found[:, 0], found[:, 1:]).min() <= 0.05)
+    assert np.mean(rejected) == pytest.approx(0.05, abs=0.021)

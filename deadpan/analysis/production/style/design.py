@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from deadpan.core.errors import DeadpanError
-from deadpan.music.arrays import Ints
+from deadpan.music.arrays import Floats, Ints
 from deadpan.music.curves import Curves
 
 MOST_LABELS = 30
@@ -56,6 +56,10 @@ class Design:
     @property
     def groups(self) -> int:
         return int(self.group.max()) + 1
+
+    def weighted(self, statistics: Floats) -> Floats:
+        """Each recording's share of its cell, so that cells of different sizes can trade labels."""
+        return statistics / np.bincount(self.cell)[self.cell, None, None]
 
     def shuffles(self, count: int, rng: np.random.Generator) -> Ints:
         """(count, cells) labels. Groups with one label trade them; a group with several deals its own again."""

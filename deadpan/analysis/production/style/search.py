@@ -54,9 +54,9 @@ def _held_out_likelihoods(
 ) -> Floats:
     """(recordings, labels) log-likelihoods a beat, by the forward algorithm."""
     group, label = design.group[design.cell], design.label[design.cell]
-    scores = np.empty((len(sequences), len(design.labels)))
+    scores, training = np.empty((len(sequences), len(design.labels))), design.weighted(statistics)
     for held, style in np.ndindex(design.groups, len(design.labels)):
-        hmm = model(prior + statistics[(label == style) & (group != held)].sum(axis=0))
+        hmm = model(prior + training[(label == style) & (group != held)].sum(axis=0))
         for index in np.flatnonzero(group == held):
             scores[index, style] = hmm.score(sequences[index]) / len(sequences[index])
     return scores

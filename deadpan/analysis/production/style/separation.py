@@ -31,10 +31,8 @@ def separation(statistics: Floats, prior: Floats, design: Design, labellings: In
     beats = statistics[:, :, statistics.shape[1]].sum(axis=1)
     # The spare last row is the empty cell, -1.
     training, tested = np.zeros((2, len(design.label) + 1, *prior.shape))
-    np.add.at(training, design.cell, statistics)
-    np.add.at(
-        tested, design.cell, statistics / (beats * np.bincount(design.cell)[design.cell])[:, None, None]
-    )
+    np.add.at(training, design.cell, design.weighted(statistics))
+    np.add.at(tested, design.cell, design.weighted(statistics / beats[:, None, None]))
     cells = np.full((len(labellings), design.groups, len(design.labels)), -1)
     run, cell = np.nonzero(labellings >= 0)
     cells[run, design.group[cell], labellings[run, cell]] = cell
