@@ -1,0 +1,102 @@
+"""When each onset of a score happens in a recording.
+
+Dynamic time warping finds the place roughly. Each onset is then put where its own pitches begin, at a
+cost for straying from the tempo around it.
+"""
+
+import librosa
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
+
+from deadpan.core.errors import DeadpanError
+from deadpan.music.arrays import Array, Floats, Ints
+from deadpan.music.pitch_features import FRAMES_PER_S, Features, heard_features, unit, written_features
+from deadpan.music.score import Score
+from deadpan.music.streaming import Sound
+
+_MOST_ROUGH_FRAMES = 5000
+_REACH_FRAMES = 150
+_ATTACK_WEIGHT = 30.0
+_TEMPO_WEIGHT = 6.0
+# The right notes match the sound at about 0.65, and wrong ones at about 0.25.
+_CHANCE_MATCH = 0.25
+_LEAST_MATCH = 0.45
+
+
+def _rough(heard: Features, written: Features, quarters: Floats) -> tuple[float, Floats]:
+    """The cost of the warping, and each onset's frame. Sound before and after the music is passed over."""
+    step = max(10, -(-len(heard.sounding) // _MOST_ROUGH_FRAMES))
+    sounding = unit(uniform_filter1d(heard.sounding, step, axis=0)[::step])
+    beginning = maximum_filter1d(heard.beginning, step, axis=0)[::step]
+    # Half as many rows as columns, so that the music may fill only a part of the recording.
+    grid = np.linspace(quarters[0], quarters[-1], len(sounding) // 2)
+    event = np.searchsorted(quarters, grid, side="right") - 1
+    match, begins = written.sounding[event] @ sounding.T, np.diff(event, prepend=-1) > 0
+    match[begins] += written.beginning[event[begins]] @ beginning.T - 0.3
+    outside = np.full(len(sounding), 0.4 * (match.mean() + match.max(axis=0).mean()))
+    # Every frame of sound is paid for once. Skipping through the score costs extra, so a cut is possible.
+    cost = np.maximum(2 - np.vstack([outside, match, outside]), 0)
+    total, path = librosa.sequence.dtw(C=cost, weights_mul=np.array([1, 1, 0.3]))
+    entered = pd.Series(path[:, 1]).groupby(path[:, 0]).min().to_numpy()[1:-1]
+    return float(total[-1, -1]), np.interp(quarters, grid, entered * step)
+
+
+def _refine(heard: Features, written: Features, quarters: Floats, near: Array) -> Ints:
+    """The best sequence of onsets within reach of the frames `near`, by Viterbi's algorithm."""
+    period = uniform_filter1d(median_filter(np.diff(near) / np.diff(quarters), 5), 5)
+    expected = np.maximum(period * np.diff(quarters), 2)
+    order, room = np.arange(len(near)), len(heard.sounding) - len(near)
+    width = min(2 * _REACH_FRAMES, room)
+    # Windows advance by a frame at least, so that there is always room for every onset.
+    start = order + np.clip(np.maximum.accumulate(near.astype(int) - _REACH_FRAMES - order), 0, room - width)
+
+    def attack(event: int) -> Array:
+        return _ATTACK_WEIGHT * heard.beginning[start[event] : start[event] + width] @ written.beginning[event]
+
+    choices, came_from = np.arange(width), np.zeros((len(near), width), np.int16)
+    best = attack(0) + _CHANCE_MATCH * choices
+    for event, moved in enumerate(np.diff(start), 1):
+        gap = np.arange(moved - width + 1, moved + width)
+        stray = np.log(np.maximum(gap, 1) / expected[event - 1]) ** 2
+        cost = np.where(gap > 0, _TEMPO_WEIGHT * np.log1p(4 * stray), np.inf)
+        between = heard.sounding[start[event - 1] : start[event] + width]
+        held = np.append(0, np.cumsum(between @ written.sounding[event - 1]))
+        routes = best - held[:width] - sliding_window_view(cost, width)[:, ::-1]
+        came_from[event] = routes.argmax(axis=1)
+        best = routes[choices, came_from[event]] + held[moved : moved + width] + attack(event)
+    # The chord before the last may ring on through it.
+    ending = heard.sounding[start[-1] : start[-1] + width] @ written.sounding[-2:].T
+    chosen = [np.argmax(best - np.cumsum(ending.max(axis=1, initial=_CHANCE_MATCH)))]
+    for row in came_from[:0:-1]:
+        chosen.append(row[chosen[-1]])
+    return start + np.array(chosen[::-1])
+
+
+def _doubtful(heard: Features, written: Features, quarters: Floats, frames: Ints) -> Array:
+    """Where the sound is unlike the score or the tempo is absurd, with the onsets on each side."""
+    match = (unit(np.add.reduceat(heard.sounding, frames)) * written.sounding).sum(axis=1)
+    period = np.diff(frames) / np.diff(quarters)
+    rushed = (period < median_filter(period, 41) / 5) | (median_filter(np.diff(frames), 5) < 3)
+    suspect = maximum_filter1d((median_filter(match, 5) < _LEAST_MATCH) | np.append(rushed, False), 7)
+    # With the wrong score, what seems to match does so by chance.
+    return suspect | (suspect.mean() > 0.5)
+
+
+def align_audio(sound: Sound, rate: int, score: Score) -> pd.DataFrame:
+    """`quarters`, `time_s` and `doubtful` for each distinct onset of the score.
+
+    Any tuning from a semitone and a half below A = 440 Hz to half a semitone above is found.
+    """
+    heard, quarters = heard_features(sound, rate), np.unique(score.onset_quarters)
+    if not 2 <= len(quarters) <= len(heard.sounding) / 3:
+        raise DeadpanError(
+            f"A score of {len(quarters)} onsets cannot be aligned to {len(heard.sounding) / FRAMES_PER_S:.0f} s "
+            "of sound. Name this recording's own score."
+        )
+    candidates = [written_features(score, semitones) for semitones in (0, -1)]
+    (_, frames), written = min(((_rough(heard, w, quarters), w) for w in candidates), key=lambda c: c[0][0])
+    onsets = _refine(heard, written, quarters, _refine(heard, written, quarters, frames))
+    doubtful = _doubtful(heard, written, quarters, onsets)
+    return pd.DataFrame({"quarters": quarters, "time_s": onsets / FRAMES_PER_S, "doubtful": doubtful})
