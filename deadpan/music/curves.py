@@ -108,13 +108,13 @@ class Curves:
         Times and loudness are interpolated where nothing was struck.
         """
         score, played = performance.aligned_score, performance.select(performance.matched)
-        events = score_events(score, per)
-        quarters, onsets = events["quarters"].to_numpy(), score.onset_quarters[played.score_index]
+        written, onsets = np.unique(score.onset_quarters), score.onset_quarters[played.score_index]
+        timing = {"time_s": TimeMap.of(performance).to_seconds(written), "doubtful": ~np.isin(written, onsets)}
+        events = timed_events(score, per, pd.DataFrame({"quarters": written, **timing}))
+        quarters = events["quarters"].to_numpy()
         event = np.maximum(np.searchsorted(quarters, onsets, side="right") - 1, 0)
         struck = pd.Series(played.velocity).groupby(event).max()
-        events["time_s"] = TimeMap.of(performance).to_seconds(quarters)
         events["loudness"] = np.interp(quarters, quarters[struck.index], struck)
-        events["doubtful"] = np.isin(quarters, score.onset_quarters) & ~np.isin(quarters, onsets)
         return cls.from_table(events, name=name, loudness_unit="velocity", **labels)
 
 
@@ -137,3 +137,10 @@ def score_events(score: Score, per: Per) -> pd.DataFrame:
             "position_beats": snap(beats_to_end[index] - (bars.end_quarters[index] - quarters) / unit),
         }
     )
+
+
+def timed_events(score: Score, per: Per, onsets: pd.DataFrame) -> pd.DataFrame:
+    """`score_events` with `time_s` and `doubtful`, interpolated from those of `onsets` by their `quarters`."""
+    events = score_events(score, per)
+    time_s, doubt = (np.interp(events["quarters"], onsets["quarters"], onsets[c]) for c in ("time_s", "doubtful"))
+    return events.assign(time_s=time_s, doubtful=doubt > 0)

@@ -22,6 +22,10 @@ class Corpus:
     url: str
     registry: Path
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._store().registry)
+
     def _store(self) -> pooch.Pooch:
         store = pooch.create(pooch.os_cache("deadpan") / self.name, self.url)
         store.load_registry(self.registry)
@@ -37,9 +41,9 @@ class Corpus:
             for name in progress(wanted, f"Fetching {self.name}")
         }
 
-    def copy_to(self, folder: Path, local: Path | None = None) -> None:
-        """Copy the corpus into `folder`, with its licence and citation."""
-        for name, source in self.fetch(local).items():
+    def copy_to(self, folder: Path, local: Path | None = None, names: Iterable[str] | None = None) -> None:
+        """Copy the corpus, or its named files, into `folder`, with its licence and citation."""
+        for name, source in self.fetch(local, names).items():
             with atomic(folder / name) as scratch:
                 shutil.copyfile(source, scratch)
         (folder / "CREDIT.txt").write_text(f"{self.citation}\nLicence: {self.licence}\n", encoding="utf-8")

@@ -45,7 +45,7 @@ class MazurkaBL:
 
     def __init__(self, local: StrPath | None = None) -> None:
         self.local = None if local is None else Path(local)
-        self._names = [line.split()[0] for line in MAZURKABL.registry.read_text("utf-8").splitlines()]
+        self._names = MAZURKABL.names
 
     def _path(self, name: str) -> Path:
         return MAZURKABL.fetch(self.local, [name])[name]

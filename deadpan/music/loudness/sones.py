@@ -10,10 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Array
+from deadpan.music.loudness import FULL_SCALE_SPL
 from deadpan.music.loudness.ear import CAMS, Cochlea, hz_to_cam, inhibited_sones, transfer_db
 from deadpan.music.streaming import Sound, overlapping
-
-FULL_SCALE_SPL = 100.0
 
 _RATE = 32000
 _HOP = _RATE // 1000

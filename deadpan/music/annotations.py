@@ -1,0 +1,108 @@
+"""Onset marks as Sonic Visualiser exports them: a text or CSV file of instants, or an .svl layer."""
+
+import csv
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+
+from deadpan.core.cells import number
+from deadpan.core.errors import DeadpanError
+
+ANNOTATION_SUFFIXES = (".txt", ".csv", ".tsv", ".lab", ".svl")
+MOST_BYTES = 20_000_000
+
+_LOUDNESS = re.compile(r"loudness|dynamics|sones?\b|\bdb\b", re.IGNORECASE)
+_FEWEST_FRAMES_APART = 2000
+
+
+def _layer(path: Path) -> pd.DataFrame:
+    try:
+        root = ElementTree.parse(path).getroot()
+        (model,) = root.iter("model")
+        rate = float(model.attrib["sampleRate"])
+        rows = [(float(point.attrib["frame"]) / rate, point.get("label", "")) for point in root.iter("point")]
+    except (ElementTree.ParseError, ValueError, KeyError, ZeroDivisionError):
+        raise DeadpanError(f"{path} is not one layer of instants. Export the annotation layer again.") from None
+    return pd.DataFrame(rows, columns=["time_s", "label"], index=range(1, len(rows) + 1))
+
+
+def _cells(path: Path) -> tuple[pd.DataFrame, list[str], str]:
+    """The rows of marks by line number, the column names (if any), and the text above the marks."""
+    try:
+        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+    except UnicodeDecodeError:
+        raise DeadpanError(f"{path} is not UTF-8 text. Export the annotation layer again.") from None
+    filled = {place: line for place, line in enumerate(lines, 1) if line.strip(",;|") and line[0] != "#"}
+    marks = [line for line in filled.values() if re.match(r'"?\.?\d', line)]
+    if not marks:
+        raise DeadpanError(f"{path} holds no marks. Each line should begin with a time in seconds.")
+    # A comma comes last where it may be a decimal comma, and the space always does.
+    separator = next((s for s in "\t;|," if any(re.match(rf'"?[\d.,]+"? *[{s}]', line) for line in marks)), " ")
+    rows = {
+        place: [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        for place, line in filled.items()
+    }
+    first = next((place for place, row in rows.items() if np.isfinite(_number(row[0]))), min(rows))
+    above = [row for place, row in rows.items() if place < first]
+    cells = pd.DataFrame.from_dict({p: row for p, row in rows.items() if p >= first}, orient="index")
+    return cells.fillna(""), [name.casefold() for name in above[-1]] if above else [], " ".join(lines[: first - 1])
+
+
+def _number(cell: str) -> float:
+    return number(cell, decimal_comma="," in cell)
+
+
+def _text(path: Path, rate: int | None) -> pd.DataFrame:
+    cells, names, preamble = _cells(path)
+    timed = [place for place, name in enumerate(names) if re.search("time|frame|onset|sec|start", name)]
+    if not timed and "value" in names:
+        raise DeadpanError(f"{path} has values but no times. Export it with timestamps.")
+    written = cells.reindex(columns=[timed[0] if timed else 0], fill_value="").iloc[:, 0]
+    times = written.map(_number)
+    if (bad := ~(times >= 0)).any():
+        raise DeadpanError(f"{path}, line {bad.idxmax()}: '{written[bad].iloc[0][:40]}' is not a time. Correct it.")
+    if written.str.isdigit().all():
+        if not rate or not times.sort_values().diff().median() >= _FEWEST_FRAMES_APART:
+            raise DeadpanError(
+                f"{path} has whole numbers for times, so their unit is unclear. Export times in seconds "
+                "with a decimal point or, for sample frames, give the recording too."
+            )
+        times /= rate
+    marks = pd.DataFrame({"time_s": times, "label": ""})
+    # A column of values may as well hold tempo, so it is loudness only where the file says so.
+    values = [place for place, name in enumerate(names) if _LOUDNESS.search(name) and place in cells]
+    if not values and cells.shape[1] == 3 and _LOUDNESS.search(preamble):
+        values = [1]
+    if values:
+        marks["loudness"] = cells[values[0]].map(_number)
+    if (last := cells.columns[-1]) not in (written.name, *values) and (not names or names[-1] == "label"):
+        marks["label"] = cells[last]
+    return marks
+
+
+def read_annotations(path: Path, rate: int | None = None) -> pd.DataFrame:
+    """`time_s` and `label` in time order, with `loudness` if the file names such a column.
+
+    `rate` is the recording's, which times in sample frames need.
+    """
+    if path.stat().st_size > MOST_BYTES:
+        raise DeadpanError(f"{path} is over {MOST_BYTES // 10**6} MB, too large for a file of onsets.")
+    marks = (_layer(path) if path.suffix.lower() == ".svl" else _text(path, rate)).sort_values("time_s")
+    if (twice := marks["time_s"].duplicated()).any():
+        raise DeadpanError(f"{path} has two marks at {marks['time_s'][twice].iloc[0]:g} s. Delete one.")
+    return marks.reset_index(drop=True)
+
+
+def labelled_bars(labels: pd.Series) -> dict[str, pd.Series]:
+    """`bar` and `beat` from labels like 12.3 (a two-level counter), `bar` from whole numbers, or neither."""
+    if labels.str.fullmatch(r"\d{1,6}").all():
+        return {"bar": labels.astype(int)} if not labels.duplicated().mean() > 0.5 else {}
+    if not labels.str.fullmatch(r"\d{1,6}\.\d{1,3}").all():
+        return {}
+    bar, beat = (part.astype(int) for _, part in labels.str.split(".", expand=True).items())
+    # Decimal values look the same, but do not count up.
+    counts = (beat.eq(1) | (bar.diff().eq(0) & beat.diff().eq(1)))[1:]
+    return {"bar": bar, "beat": beat - 1} if counts.all() else {}

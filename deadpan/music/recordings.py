@@ -1,0 +1,116 @@
+"""From users' files (MIDI takes, onset marks, recordings) to curves."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from deadpan.core.errors import DeadpanError
+from deadpan.music.alignment import read_aligned
+from deadpan.music.annotations import ANNOTATION_SUFFIXES, labelled_bars, read_annotations
+from deadpan.music.curves import Curves, Per, score_events, timed_events
+from deadpan.music.loudness.measure import UNITS, Measure, loudness_at_events
+from deadpan.music.score import Score
+from deadpan.music.scorefile import MIDI_SUFFIXES
+from deadpan.music.streaming import stream_audio
+
+AUDIO_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".mp3", ".ogg", ".opus")
+_KINDS = {"midi": MIDI_SUFFIXES, "marks": ANNOTATION_SUFFIXES, "audio": AUDIO_SUFFIXES}
+_KIND_OF = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes}
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files of one performance. Timing comes from the marks, else the MIDI, else the audio."""
+
+    name: str
+    performer: str
+    midi: Path | None = None
+    marks: Path | None = None
+    audio: Path | None = None
+
+
+def _files(paths: Iterable[Path]) -> Iterable[Path]:
+    for path in paths:
+        if path.is_dir():
+            yield from (f for f in sorted(path.iterdir()) if f.suffix.lower() in _KIND_OF and f.name[0] != ".")
+        elif not path.is_file():
+            raise DeadpanError(f"{path} does not exist.")
+        elif path.suffix.lower() not in _KIND_OF:
+            raise DeadpanError(f"{path} is not a performance. Use {', '.join(_KIND_OF)}; a score goes after --score.")
+        else:
+            yield path
+
+
+def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source]:
+    """Files that share a name are one performance, in one folder or in a folder for each kind.
+
+    The performer is the folder, if they lie in several, and else the name without its closing number.
+    """
+    files = dict.fromkeys(file.absolute() for file in _files(paths) if not (skip and file.samefile(skip)))
+    folders = {kind: {f.parent for f in files if _KIND_OF[f.suffix.lower()] == kind} for kind in _KINDS}
+    by_folder = any(len(found) > 1 for found in folders.values())
+    groups: dict[tuple[Path | None, str], dict[str, Path]] = defaultdict(dict)
+    for file in files:
+        group, kind = groups[file.parent if by_folder else None, file.stem.casefold()], _KIND_OF[file.suffix.lower()]
+        if group.setdefault(kind, file) != file:
+            raise DeadpanError(f"{group[kind]} and {file} have one name. Leave one out, or rename it.")
+    leads = [next(iter(group.values())) for group in groups.values()]
+    shared = re.sub(r"[^_ -]*$", "", os.path.commonprefix([lead.stem for lead in leads]))
+    sources = []
+    for lead, group in zip(leads, groups.values(), strict=True):
+        own = lead.stem.removeprefix(shared)
+        name = own if re.match(r"\D", own) else lead.stem
+        performer = lead.parent.name if by_folder else re.sub(r"(?<=.)[_ -]\d+$|(?<=\D)\d{4}$", "", name)
+        sources.append(Source(f"{performer}/{lead.stem}" if by_folder else name, performer, **group))
+    return sources
+
+
+def _marked(path: Path, rate: int | None, score: Score | None, per: Per) -> pd.DataFrame:
+    """With a score, the number of marks says whether they are its beats, its onsets or its bars."""
+    marks = read_annotations(path, rate)
+    if score is None:
+        return marks.assign(**labelled_bars(marks["label"]))
+    beats, onsets = score_events(score, "beat"), score_events(score, "note")
+    grids = {"beat": beats, "note": onsets, "bar": beats[beats["beat"] == 0]}
+    kind = next((kind for kind in (per, *grids) if len(grids[kind]) == len(marks)), None)
+    if kind is None:
+        raise DeadpanError(
+            f"{path} has {len(marks)} marks, but the score as played, with every repeat, has {len(onsets)} onsets, "
+            f"{len(beats)} beats and {len(grids['bar'])} downbeats. Add or delete marks, or leave out --score."
+        )
+    events = grids[kind].reset_index(drop=True).join(marks)
+    if (kind, per) == ("note", "beat") and "loudness" not in marks:
+        return timed_events(score, per, events.assign(doubtful=False))
+    return events
+
+
+def read_curves(
+    source: Source, score: Score | None, *, piece: str, per: Per, measure: Measure, full_scale_spl: float
+) -> Curves:
+    """Loudness comes from the audio if there is any; a MIDI take keeps its velocities."""
+    labels = {"piece": piece, "performer": source.performer}
+    if source.marks:
+        events = _marked(source.marks, stream_audio(source.audio)[1] if source.audio else None, score, per)
+    elif score is None:
+        raise DeadpanError(f"{source.midi or source.audio} needs a score to be aligned to. Name it with --score.")
+    elif source.midi:
+        return Curves.from_performance(read_aligned(source.midi, score), name=source.name, per=per, **labels)
+    elif source.audio:
+        from deadpan.music.audio_alignment import align_audio
+
+        sound, rate = stream_audio(source.audio)
+        try:
+            events = timed_events(score, per, align_audio(sound, rate, score))
+        except DeadpanError as error:
+            raise DeadpanError(f"{source.audio}: {error}") from None
+    curves = Curves.from_table(events, name=source.name, **labels)
+    if source.audio is None:
+        return replace(curves, loudness_unit="as annotated" if np.isfinite(curves.loudness).any() else "")
+    loudness = loudness_at_events(source.audio, curves.time_s, measure, full_scale_spl)
+    return replace(curves, loudness=loudness, loudness_unit=UNITS[measure])
