@@ -44,7 +44,8 @@ def align(notes, audio):
 
 notes = pd.read_csv(sys.argv[1]).assign(velocity=1.0, instrument="piano")
 audio = librosa.load(sys.argv[2], sr=22050)[0]
-align(notes[notes["start"] < 4], audio[: 5 * 22050])  # compiling is not timed
+align(notes[notes["start"] < 4].copy(), audio[: 5 * 22050])  # compiling is not timed
 wall, cpu = time.perf_counter(), time.process_time()
 times = align(notes, audio).tolist()
+print()  # the library leaves a line of dots unfinished
 print(json.dumps({"times": times, "wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}))

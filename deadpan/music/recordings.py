@@ -109,7 +109,8 @@ def read_curves(
             events = timed_events(score, per, align_audio(sound, rate, score))
         except DeadpanError as error:
             raise DeadpanError(f"{source.audio}: {error}") from None
-    curves = Curves.from_table(events, name=source.name, **labels)
+    remarks = () if score else ("With no score, each mark counts as one beat.",)
+    curves = Curves.from_table(events, name=source.name, remarks=remarks, **labels)
     if source.audio is None:
         return replace(curves, loudness_unit="as annotated" if np.isfinite(curves.loudness).any() else "")
     loudness = loudness_at_events(source.audio, curves.time_s, measure, full_scale_spl)

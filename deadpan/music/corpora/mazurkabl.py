@@ -80,6 +80,8 @@ class MazurkaBL:
             f"The corpus has {len(times)} beat times and {len(sones)} loudness values, paired from the start."
         )
         shared = [uneven] if len(times) != len(sones) else []
+        if piece == "M17-4":
+            shared.append("Some of this piece's loudness columns seem to belong to other recordings.")
         sones = sones.reindex(times.index)
         bar, beat = times["measure_number"].to_numpy(), times["beat_number"].to_numpy()
         recordings = []

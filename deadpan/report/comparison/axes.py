@@ -26,3 +26,8 @@ def bar_axis(axes: Axes, panel: Panel) -> None:
     ticks = starts.iloc[int(starts.iloc[0] == 0) :: step]
     axes.set_xticks(ticks.index, map(str, ticks))
     axes.set_xlabel("bar")
+
+
+def list_height(panel: Panel) -> float:
+    """Inches for a figure that has a line for each performance."""
+    return 1.2 + 0.17 * max(len(panel.curves), 7)

@@ -1,4 +1,4 @@
-"""Figures of curves, similarity, phrases, worms and copies."""
+"""Figures of what performances do: curves, means, differences, phrases and worms."""
 
 import numpy as np
 import pandas as pd
@@ -7,13 +7,9 @@ from scipy.cluster.hierarchy import dendrogram, leaves_list
 
 from deadpan.analysis.production.comparison import copies, shape, similarity
 from deadpan.analysis.production.comparison.panel import Panel, standardised
-from deadpan.report.comparison.axes import bar_axis, labels, unit_of
+from deadpan.report.comparison.axes import bar_axis, labels, list_height, unit_of
 from deadpan.report.page import Figure
 from deadpan.report.plotting import COLOURS, GREY, figure
-
-
-def _tall(panel: Panel) -> float:
-    return 1.2 + 0.17 * max(len(panel.curves), 7)
 
 
 def _comparable(panel: Panel, measure: str) -> tuple[pd.DataFrame, str]:
@@ -52,57 +48,7 @@ def means_figure(panel: Panel) -> Figure:
         grid[0].set_ylim(-1, len(order))
 
     caption = "Mean and standard deviation. A recording's level also depends on its microphones and mastering."
-    return figure("means", caption, draw, (9, _tall(panel)))
-
-
-def tau_figure(panel: Panel, taus: dict[str, pd.DataFrame]) -> Figure:
-    """In the order of the tree. Small matrices lie side by side, and carry their numbers."""
-    distance, count = similarity.distances(taus.values()), len(panel.curves)
-    order = distance.index[leaves_list(similarity.performer_tree(distance))]
-    small, size = count <= 10, min(8, 440 / count)
-
-    def draw(canvas: Canvas) -> None:
-        grid = canvas.subplots(*((1, len(taus)) if small else (len(taus), 1)), squeeze=False).ravel()
-        for axes, (measure, tau) in zip(grid, taus.items(), strict=True):
-            values = tau.loc[order, order].mask(np.eye(count, dtype=bool)).to_numpy()
-            image = axes.imshow(values, cmap="RdBu", vmin=-1, vmax=1, interpolation="none")
-            axes.set_yticks(range(count), labels(panel)[order], fontsize=size)
-            axes.set_xticks(range(count), labels(panel)[order], fontsize=size, rotation=90)
-            axes.set_title(measure.capitalize())
-            for row, column in np.argwhere(np.isfinite(values) & small):
-                colour = "white" if abs(values[row, column]) > 0.55 else "black"
-                axes.text(column, row, f"{values[row, column]:.2f}", ha="center", va="center", size=7, color=colour)
-        canvas.colorbar(image, ax=grid, label="Kendall's tau", shrink=0.7 if small else 0.3)
-
-    height = 4.2 if small else len(taus) * min(_tall(panel) + 1, 8)
-    return figure("tau", "Kendall's tau between every two performances, in the order of the tree.", draw, (9, height))
-
-
-def map_figure(panel: Panel, taus: dict[str, pd.DataFrame]) -> Figure:
-    distance, names = similarity.distances(taus.values()), labels(panel)
-    points, counts = similarity.performer_map(distance), panel.performers.value_counts()
-    colours = panel.performers.map(dict(zip(counts[counts > 1].index, COLOURS[:-1], strict=False))).fillna("#555555")
-
-    def draw(canvas: Canvas) -> None:
-        tree, plane = canvas.subplots(1, 2, width_ratios=(1, 2))
-        linkage = similarity.performer_tree(distance)
-        drawn = dendrogram(linkage, ax=tree, orientation="left", labels=list(names), link_color_func=lambda _: GREY)
-        for text, leaf in zip(tree.get_yticklabels(), drawn["leaves"], strict=True):
-            text.set(color=colours.iloc[leaf], fontsize=8)
-        tree.set_xlabel("1 − tau")
-        tree.spines["left"].set_visible(False)
-        plane.scatter(points["x"], points["y"], c=colours, s=18)
-        for name, (x, y) in points.iterrows():
-            plane.annotate(names[name], (x, y), (3, 3), textcoords="offset points", size=7, color=colours[name])
-        plane.set(xticks=[], yticks=[])
-        plane.set_aspect("equal", adjustable="datalim")
-        plane.margins(0.15)
-
-    caption = (
-        f"A tree and a map from 1 − tau, averaged over {' and '.join(taus)}. The map shows "
-        f"{points.attrs['share']:.0%} of the variance. Performers heard more than once have a colour."
-    )
-    return figure("map", caption, draw, (9, max(_tall(panel), 3.5)))
+    return figure("means", caption, draw, (9, list_height(panel)))
 
 
 def differences_figure(panel: Panel, table: pd.DataFrame) -> Figure:
@@ -148,33 +94,3 @@ def worm_figure(panel: Panel, names: list[str]) -> Figure:
     return figure("worms", caption, draw, (9, 3.6))
 
 
-def kinship_figure(pairs: pd.DataFrame) -> Figure:
-    def draw(canvas: Canvas) -> None:
-        axes, flagged = canvas.subplots(), pairs["shared"] != ""
-        axes.hexbin(*pairs.loc[~flagged, ["tempo", "loudness"]].T.values, gridsize=60, extent=(-1, 1, -1, 1),
-                    bins="log", cmap="Blues", mincnt=1, vmin=0.3, linewidths=0)  # fmt: skip
-        same = pairs["performer_a"] == pairs["performer_b"]
-        for chosen, label, colour in ((same, "under one name", 2), (~same, "under two names", 1)):
-            axes.plot("tempo", "loudness", ".", data=pairs[flagged & chosen], label=label, color=COLOURS[colour])
-        one, both = copies.ONE_MEASURE, 2 * copies.BOTH_MEASURES
-        axes.plot([-1, both - one, one, one], [one, one, both - one, -1], "--", color=GREY, linewidth=1)
-        axes.set(xlabel="kinship in tempo", ylabel="kinship in loudness", xlim=(-0.8, 1.03), ylim=(-0.8, 1.03))
-        canvas.legend(loc="outside right center", title="flagged")
-
-    caption = f"All {len(pairs):,} pairs. Those beyond the dashed line are flagged."
-    return figure("kinship", caption, draw, (9, 4.5))
-
-
-def own_figure(by_piece: pd.DataFrame, performer: str) -> Figure:
-    def draw(canvas: Canvas) -> None:
-        groups = by_piece.groupby("measure", sort=False)
-        grid = canvas.subplots(1, len(groups), squeeze=False)[0]
-        for axes, (measure, table) in zip(grid, groups, strict=True):
-            chosen = table["performer"] == performer
-            axes.plot("others", "own", ".", data=table[~chosen], color=GREY, label="other performers")
-            axes.plot("others", "own", "o", data=table[chosen], markersize=4, label=performer)
-            axes.axline((0.5, 0.5), slope=1, color=GREY, linewidth=1)
-            axes.set(title=measure.capitalize(), xlabel="tau with others", ylabel="tau with own performances")
-        canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
-
-    return figure("own", "A point for each performer and piece. Above the line, their own are closer.", draw, (9, 4))

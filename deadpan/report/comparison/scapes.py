@@ -69,11 +69,13 @@ def nearest_figure(panel: Panel, name: str) -> Figure:
             shown = nearest[np.searchsorted(lengths, heights)]
             area = np.bincount(shown[shown >= 0], minlength=len(names))
             order, most = np.argsort(-area, kind="stable"), min(np.count_nonzero(area), len(COLOURS) - 1)
+            if len(names) < len(COLOURS):  # everyone keeps one colour
+                order, most = np.arange(len(names)), len(names)
             rank = np.where(nearest < 0, np.nan, np.minimum(np.argsort(order), most)[nearest])
             palette = [*COLOURS[:most], _REST]
             _show(axes, panel, rank, lengths, True, cmap=ListedColormap(palette), vmin=-0.5, vmax=most + 0.5)
-            key = [f"{names.iloc[index]} ({area[index] / area.sum():.0%})" for index in order[:most]]
-            key += ["the rest"] * (np.count_nonzero(area) > most)
+            key = [f"{names.iloc[index]} ({area[index] / max(area.sum(), 1):.0%})" for index in order[:most]]
+            key += ["the rest"] if np.count_nonzero(area) > most else []
             axes.legend([Patch(color=c) for c in palette[: len(key)]], key, loc="center left", bbox_to_anchor=(1, 0.5))
             axes.set_title(measure.capitalize())
 

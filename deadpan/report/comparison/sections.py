@@ -13,7 +13,7 @@ from deadpan.analysis.production.comparison.copies import (
 )
 from deadpan.analysis.production.comparison.panel import Panel
 from deadpan.core.errors import DeadpanError
-from deadpan.report.comparison import figures
+from deadpan.report.comparison import figures, likeness
 from deadpan.report.comparison.axes import labels
 from deadpan.report.comparison.scapes import nearest_figure, scape_figure
 from deadpan.report.page import Block, Section, Table, Text, number
@@ -54,7 +54,7 @@ def _performances(panel: Panel, a: str, b: str) -> Section:
     if len(passages := shape.doubtful_passages(panel)):
         blocks.append(Table("doubtful", "Doubtful passages, which no measure uses", passages))
     if remarks := [(name, remark) for name, curves in panel.curves.items() for remark in curves.remarks]:
-        blocks.append(Table("remarks", "Faults in the source", pd.DataFrame(remarks, columns=["name", "remark"])))
+        blocks.append(Table("remarks", "Remarks on the sources", pd.DataFrame(remarks, columns=["name", "remark"])))
     everything = pd.concat(curves.to_frame().assign(tempo_bpm=panel.tempo[n]) for n, curves in panel.curves.items())
     return Section("Performances", [*blocks, Table("curves", "Every event of every performance", everything)])
 
@@ -73,9 +73,9 @@ def _likeness(panel: Panel, copies: pd.DataFrame) -> Section:
         )
     if len(own):
         blocks.append(Table("own_and_others", "Mean tau with a performer's own and others' performances", own))
-    blocks.append(figures.tau_figure(panel, taus))
+    blocks.append(likeness.tau_figure(panel, taus))
     if len(panel.curves) > 2:
-        blocks.append(figures.map_figure(panel, taus))
+        blocks += [likeness.tree_figure(panel, taus), likeness.map_figure(panel, taus)]
     for measure, tau in taus.items():
         matrix = tau.reset_index(names="Kendall's tau")
         blocks.append(Table(f"tau_{measure}", f"Kendall's tau in {measure}", matrix, {c: c for c in matrix}))
@@ -116,10 +116,11 @@ def _copies(copies: pd.DataFrame) -> list[Block]:
     names = [" and ".join(sorted(pair)) for pair in whole[["performer_a", "performer_b"]].values if len({*pair}) > 1]
     listed = ", ".join(f"{pair} ({count})" for pair, count in pd.Series(names).value_counts().items())
     finding = f"Pairs that look like one recording: {len(whole)}." + f" Under two names: {listed}." * bool(names)
+    if len(mixed := copies.loc[copies["shared"] == "loudness", "piece"].unique()):
+        finding += f" In {', '.join(mixed)}, some pairs share loudness but not timing, so distrust the loudness."
     note = (
         "Kinship is the rank correlation of two performances' departures from the typical one. A flag is a reason "
-        "to listen, not proof, and does not say which came first. Where loudness alone is shared, the table is "
-        "likely at fault."
+        "to listen, not proof, and does not say which came first."
     )
     return [Text(finding, "finding"), Text(note, "note"), Table("copies", "Flagged pairs", copies)]
 
@@ -136,7 +137,7 @@ def corpus_sections(panels: Sequence[Panel]) -> list[Section]:
     flagged = [table[table["shared"] != ""] for table in pairs]
     found: list[Block] = []
     if searched := [table for table in pairs if len(table)]:
-        found += [*_copies(pd.concat(flagged, ignore_index=True)), figures.kinship_figure(pd.concat(searched))]
+        found += [*_copies(pd.concat(flagged, ignore_index=True)), likeness.kinship_figure(pd.concat(searched))]
     if skipped := [panel.piece for panel in panels if not searchable(panel)]:
         found.append(Text(f"{_TOO_FEW}, so it left out: {', '.join(skipped)}.", "note"))
     tables = [similarity.own_and_others(p, _taus(p), copies) for p, copies in zip(panels, flagged, strict=True)]
@@ -154,7 +155,7 @@ def corpus_sections(panels: Sequence[Panel]) -> list[Section]:
             for row in most.itertuples()
         ]
         own += [
-            figures.own_figure(by_piece, overall["performer"][0]),
+            likeness.own_figure(by_piece, overall["performer"][0]),
             Table("performers", "Mean tau over pieces; a recording issued twice counts once", overall),
             Table("own_and_others", "The same for each piece", by_piece),
         ]

@@ -1,0 +1,82 @@
+import pandas as pd
+import pytest
+
+from deadpan.core.errors import DeadpanError
+from deadpan.music.annotations import labelled_bars, read_annotations
+
+
+def read(tmp_path, text, name="marks.txt", rate=None):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    return read_annotations(tmp_path / name, rate)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5\t1.1\n1.25\t1.2\n2.0\t2.1\n",
+        '\ufeffTIME,LABEL\r\n0.500000000,"1.1"\r\n1.25,1.2\r\n\r\n2.0,2.1\r\n,\r\n',
+        "Take 2 of the prelude\n\nTime;Label\n0,5;1.1\n1,25;1.2\n2;2.1\n",
+        "2nd take\n2.0 2.1\n0.5   1.1\n# checked\n1.25 1.2",
+        "0,5\t0,5\t1.1\n1,25\t1,25\t1.2\n2,0\t2,0\t2.1\n",
+        "FRAME,LABEL\n22050,1.1\n55125,1.2\n88200,2.1\n",
+    ],
+)
+def test_marks_read_the_same_however_they_were_saved(tmp_path, text):
+    marks = read(tmp_path, text, rate=44100)
+    assert marks.to_dict("list") == {"time_s": [0.5, 1.25, 2], "label": ["1.1", "1.2", "2.1"]}
+
+
+def test_a_layer_file(tmp_path):
+    points = '<point frame="24000" label="a"/><point frame="60000" label=""/>'
+    text = f'<!DOCTYPE sonic-visualiser><sv><data><model sampleRate="48000"/><dataset>{points}</dataset></data></sv>'
+    assert read(tmp_path, text, "marks.svl").to_dict("list") == {"time_s": [0.5, 1.25], "label": ["a", ""]}
+
+
+@pytest.mark.parametrize(
+    ("text", "rate", "message"),
+    [
+        ("", None, "holds no marks"),
+        ("0.5\n1.O\n", None, "line 2: '1.O' is not a time"),
+        ("0.5\n1.0\n0.5\n", None, "two marks at 0.5 s"),
+        ("22050\n44100\n", None, "unit is unclear"),
+        ("500\n1000\n1500\n", 44100, "unit is unclear"),
+        ("2,165\n4,547\n6,71\n", 44100, "unit is unclear"),
+        ("VALUE,LABEL\n4\n4.2\n", None, "no times"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, rate, message):
+    with pytest.raises(DeadpanError, match=message):
+        read(tmp_path, text, rate=rate)
+
+
+def test_values_are_loudness_only_where_the_file_says_so(tmp_path):
+    assert "loudness" not in read(tmp_path, "TIME,VALUE,LABEL\n0.5,120,a\n1.0,110,b\n")
+    assert read(tmp_path, "time,Loudness\n0.5,12\n1.0,11\n")["loudness"].tolist() == [12, 11]
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("0.3 1.1 1.2 2.1", {"bar": [0, 1, 1, 2], "beat": [2, 0, 1, 0]}),
+        ("1 2 3 1 2 3 4", {"bar": [1, 2, 3, 1, 2, 3, 4]}),
+        ("1 2 3 1 2 3 1 2 3", {}),
+        ("49.5 62.6 58.7", {}),
+        ("a b", {}),
+    ],
+)
+def test_bars_come_from_labels_that_count(labels, expected):
+    assert {name: column.tolist() for name, column in labelled_bars(pd.Series(labels.split())).items()} == expected
+
+
+def test_real_exports(corpus):
+    folder = corpus("sonic-visualiser")
+    onsets = read_annotations(folder / "brahms-excerpt/onsets-bars-1-12.txt")
+    levels = read_annotations(folder / "brahms-excerpt/dB_per_beat-bars-1-12.txt")
+    assert levels["time_s"].tolist() == pytest.approx(onsets["time_s"].tolist(), abs=0.001)
+    assert levels["label"].tolist() == onsets["label"].tolist() == [str(bar) for bar in range(1, 13)]
+    assert levels["loudness"].between(45, 75).all()
+    for kind in ("1d", "2d", "2d-endtime"):
+        for unit in ("samples", "seconds"):
+            files = (folder / f"svcore/model-type-{kind}-{unit}{header}.csv" for header in ("", "-header"))
+            plain, headed = (read_annotations(file, 44100)["time_s"] for file in files)
+            assert plain[0] == headed[0] and 1 < plain[0] < 4
