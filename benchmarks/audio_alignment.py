@@ -21,6 +21,8 @@ from deadpan.music.audio_alignment import align_audio
 from deadpan.music.scorefile import read_score
 from deadpan.stimuli.instruments import default_instrument, open_instrument
 
+DOUBTFUL = []
+
 
 def vienna(folder, pianists):
     """Name, audio, rate, score, and the score position and true time of every note but grace notes."""
@@ -30,7 +32,14 @@ def vienna(folder, pianists):
         for name in (f"{path.stem}_p{number:02}" for number in range(3, 3 + pianists)):
             take = read_aligned(folder / f"midi/{name}.mid", score, folder / f"match/{name}.match")
             main = take.select(take.matched & (score.grace_rank[take.score_index] == 0))
-            yield "Vienna", piano.render(take), 44100, score, score.onset_quarters[main.score_index], main.onset_s
+            yield (
+                "Vienna",
+                piano.render(take),
+                44100,
+                score,
+                score.onset_quarters[main.score_index],
+                main.onset_s,
+            )
 
 
 def violin(folder):
@@ -54,6 +63,7 @@ def plain_notes(score, seconds):
 
 def ours(audio, rate, score):
     table = align_audio(audio, rate, score)
+    DOUBTFUL.extend(table["doubtful"])
     return np.interp(score.onset_quarters, table["quarters"], table["time_s"])
 
 
@@ -103,9 +113,13 @@ def main():
                 rows.append({"set": name, "method": label, "audio_s": len(audio) / rate, **result})
     error = pd.concat(errors).groupby(["set", "method"])["error"]
     table = error.agg(
-        notes="size", median_s="median", within_50=lambda e: (e <= 0.05).mean(), within_100=lambda e: (e <= 0.1).mean()
+        notes="size",
+        median_s="median",
+        within_50=lambda e: (e <= 0.05).mean(),
+        within_100=lambda e: (e <= 0.1).mean(),
     )
     print(table.join(pd.DataFrame(rows).groupby(["set", "method"]).sum()).round(3).to_string())
+    print(f"deadpan marked {np.mean(DOUBTFUL):.1%} of the onsets as doubtful")
 
 
 if __name__ == "__main__":

@@ -31,9 +31,15 @@ gain = (table["own"] - table["others"]).groupby(table["measure"].to_numpy())
 print(across_pieces(table).round(3).to_string())
 print(table.groupby("measure")["performances"].sum().to_string())
 for measure, values in gain:
-    print(measure, "own minus others, 95% interval", np.round(t.interval(0.95, len(values) - 1, values.mean(), values.sem()), 3))
+    print(
+        measure,
+        "own minus others, 95% interval",
+        np.round(t.interval(0.95, len(values) - 1, values.mean(), values.sem()), 3),
+    )
 
-every = pd.concat(pairs, ignore_index=True).assign(mean=lambda pairs: (pairs["tempo"] + pairs["loudness"]) / 2)
+every = pd.concat(pairs, ignore_index=True).assign(
+    mean=lambda pairs: (pairs["tempo"] + pairs["loudness"]) / 2
+)
 hatto = (every["performer_a"] + every["performer_b"]).isin(["HattoIndjic", "IndjicHatto"])
 subset = {(curves.piece, curves.name) for curves in corpus.thesis_subset()}
 inside = [(pair.piece, pair.a) in subset and (pair.piece, pair.b) in subset for pair in every.itertuples()]

@@ -42,7 +42,9 @@ def main():
         ("scipy, a call for each length", vector_time),
         (f"scipy, a call for each window (scaled from {SAMPLE})", loop_time),
     ):
-        print(f"{name}: {wall:.2f} s wall, {cpu:.2f} s CPU ({wall / our_time[0]:.0f}x, {cpu / our_time[1]:.0f}x)")
+        print(
+            f"{name}: {wall:.2f} s wall, {cpu:.2f} s CPU ({wall / our_time[0]:.0f}x, {cpu / our_time[1]:.0f}x)"
+        )
 
 
 if __name__ == "__main__":

@@ -46,7 +46,11 @@ def main():
     for (name, sound), theirs in zip(cases.items(), peer.values(), strict=True):
         wall, cpu = time.perf_counter(), time.process_time()
         ours = sones(sound, RATE)
-        row = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu, "audio_s": len(sound) / RATE}
+        row = {
+            "wall": time.perf_counter() - wall,
+            "cpu": time.process_time() - cpu,
+            "audio_s": len(sound) / RATE,
+        }
         # A tone is judged once it has settled; music at every millisecond.
         span = slice(150, 210) if name.startswith("tones") else slice(0, len(ours))
         for term in ("short_term", "long_term"):

@@ -25,7 +25,9 @@ def _layer(path: Path) -> pd.DataFrame:
         rate = float(model.attrib["sampleRate"])
         rows = [(float(point.attrib["frame"]) / rate, point.get("label", "")) for point in root.iter("point")]
     except (ElementTree.ParseError, ValueError, KeyError, ZeroDivisionError):
-        raise DeadpanError(f"{path} is not one layer of instants. Export the annotation layer again.") from None
+        raise DeadpanError(
+            f"{path} is not one layer of instants. Export the annotation layer again."
+        ) from None
     return pd.DataFrame(rows, columns=["time_s", "label"], index=range(1, len(rows) + 1))
 
 
@@ -40,7 +42,9 @@ def _cells(path: Path) -> tuple[pd.DataFrame, list[str], str]:
     if not marks:
         raise DeadpanError(f"{path} holds no marks. Each line should begin with a time in seconds.")
     # A comma comes last where it may be a decimal comma, and the space always does.
-    separator = next((s for s in "\t;|," if any(re.match(rf'"?[\d.,]+"? *[{s}]', line) for line in marks)), " ")
+    separator = next(
+        (s for s in "\t;|," if any(re.match(rf'"?[\d.,]+"? *[{s}]', line) for line in marks)), " "
+    )
     rows = {
         place: [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
         for place, line in filled.items()
@@ -48,7 +52,11 @@ def _cells(path: Path) -> tuple[pd.DataFrame, list[str], str]:
     first = next((place for place, row in rows.items() if np.isfinite(_number(row[0]))), min(rows))
     above = [row for place, row in rows.items() if place < first]
     cells = pd.DataFrame.from_dict({p: row for p, row in rows.items() if p >= first}, orient="index")
-    return cells.fillna(""), [name.casefold() for name in above[-1]] if above else [], " ".join(lines[: first - 1])
+    return (
+        cells.fillna(""),
+        [name.casefold() for name in above[-1]] if above else [],
+        " ".join(lines[: first - 1]),
+    )
 
 
 def _number(cell: str) -> float:
@@ -58,12 +66,14 @@ def _number(cell: str) -> float:
 def _text(path: Path, rate: int | None) -> pd.DataFrame:
     cells, names, preamble = _cells(path)
     timed = [place for place, name in enumerate(names) if re.search("time|frame|onset|sec|start", name)]
-    if not timed and "value" in names:
+    if not timed and names and names[0].startswith("value"):
         raise DeadpanError(f"{path} has values but no times. Export it with timestamps.")
     written = cells.reindex(columns=[timed[0] if timed else 0], fill_value="").iloc[:, 0]
     times = written.map(_number)
     if (bad := ~(times >= 0)).any():
-        raise DeadpanError(f"{path}, line {bad.idxmax()}: '{written[bad].iloc[0][:40]}' is not a time. Correct it.")
+        raise DeadpanError(
+            f"{path}, line {bad.idxmax()}: '{written[bad].iloc[0][:40]}' is not a time. Correct it."
+        )
     if written.str.isdigit().all():
         if not rate or not times.sort_values().diff().median() >= _FEWEST_FRAMES_APART:
             raise DeadpanError(
@@ -78,7 +88,7 @@ def _text(path: Path, rate: int | None) -> pd.DataFrame:
         values = [1]
     if values:
         marks["loudness"] = cells[values[0]].map(_number)
-    if (last := cells.columns[-1]) not in (written.name, *values) and (not names or names[-1] == "label"):
+    if (last := cells.columns[-1]) not in (written.name, *values) and (not timed or names[-1] == "label"):
         marks["label"] = cells[last]
     return marks
 

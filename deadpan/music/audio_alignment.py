@@ -53,7 +53,9 @@ def _refine(heard: Features, written: Features, quarters: Floats, near: Array) -
     start = order + np.clip(np.maximum.accumulate(near.astype(int) - _REACH_FRAMES - order), 0, room - width)
 
     def attack(event: int) -> Array:
-        return _ATTACK_WEIGHT * heard.beginning[start[event] : start[event] + width] @ written.beginning[event]
+        return (
+            _ATTACK_WEIGHT * heard.beginning[start[event] : start[event] + width] @ written.beginning[event]
+        )
 
     choices, came_from = np.arange(width), np.zeros((len(near), width), np.int16)
     best = attack(0) + _CHANCE_MATCH * choices
@@ -75,11 +77,13 @@ def _refine(heard: Features, written: Features, quarters: Floats, near: Array) -
 
 
 def _doubtful(heard: Features, written: Features, quarters: Floats, frames: Ints) -> Array:
-    """Where the sound is unlike the score or the tempo is absurd, with the onsets on each side."""
+    """Where the sound is unlike the score, nothing begins, or the tempo is absurd; and beside it."""
     match = (unit(np.add.reduceat(heard.sounding, frames)) * written.sounding).sum(axis=1)
+    attack = (heard.beginning[frames] * written.beginning).sum(axis=1)
+    unlike = (median_filter(match, 5) < _LEAST_MATCH) | (median_filter(attack, 5) < 0.3 * np.median(attack))
     period = np.diff(frames) / np.diff(quarters)
     rushed = (period < median_filter(period, 41) / 5) | (median_filter(np.diff(frames), 5) < 3)
-    suspect = maximum_filter1d((median_filter(match, 5) < _LEAST_MATCH) | np.append(rushed, False), 7)
+    suspect = maximum_filter1d(unlike | np.append(rushed, False), 7)
     # With the wrong score, what seems to match does so by chance.
     return suspect | (suspect.mean() > 0.5)
 

@@ -109,7 +109,10 @@ class Curves:
         """
         score, played = performance.aligned_score, performance.select(performance.matched)
         written, onsets = np.unique(score.onset_quarters), score.onset_quarters[played.score_index]
-        timing = {"time_s": TimeMap.of(performance).to_seconds(written), "doubtful": ~np.isin(written, onsets)}
+        timing = {
+            "time_s": TimeMap.of(performance).to_seconds(written),
+            "doubtful": ~np.isin(written, onsets),
+        }
         events = timed_events(score, per, pd.DataFrame({"quarters": written, **timing}))
         quarters = events["quarters"].to_numpy()
         event = np.maximum(np.searchsorted(quarters, onsets, side="right") - 1, 0)
@@ -142,5 +145,7 @@ def score_events(score: Score, per: Per) -> pd.DataFrame:
 def timed_events(score: Score, per: Per, onsets: pd.DataFrame) -> pd.DataFrame:
     """`score_events` with `time_s` and `doubtful`, interpolated from those of `onsets` by their `quarters`."""
     events = score_events(score, per)
-    time_s, doubt = (np.interp(events["quarters"], onsets["quarters"], onsets[c]) for c in ("time_s", "doubtful"))
+    time_s, doubt = (
+        np.interp(events["quarters"], onsets["quarters"], onsets[c]) for c in ("time_s", "doubtful")
+    )
     return events.assign(time_s=time_s, doubtful=doubt > 0)

@@ -38,11 +38,15 @@ class Source:
 def _files(paths: Iterable[Path]) -> Iterable[Path]:
     for path in paths:
         if path.is_dir():
-            yield from (f for f in sorted(path.iterdir()) if f.suffix.lower() in _KIND_OF and f.name[0] != ".")
+            yield from (
+                f for f in sorted(path.iterdir()) if f.suffix.lower() in _KIND_OF and f.name[0] != "."
+            )
         elif not path.is_file():
             raise DeadpanError(f"{path} does not exist.")
         elif path.suffix.lower() not in _KIND_OF:
-            raise DeadpanError(f"{path} is not a performance. Use {', '.join(_KIND_OF)}; a score goes after --score.")
+            raise DeadpanError(
+                f"{path} is not a performance. Use {', '.join(_KIND_OF)}; a score goes after --score."
+            )
         else:
             yield path
 
@@ -57,11 +61,14 @@ def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source
     by_folder = any(len(found) > 1 for found in folders.values())
     groups: dict[tuple[Path | None, str], dict[str, Path]] = defaultdict(dict)
     for file in files:
-        group, kind = groups[file.parent if by_folder else None, file.stem.casefold()], _KIND_OF[file.suffix.lower()]
+        group, kind = (
+            groups[file.parent if by_folder else None, file.stem.casefold()],
+            _KIND_OF[file.suffix.lower()],
+        )
         if group.setdefault(kind, file) != file:
             raise DeadpanError(f"{group[kind]} and {file} have one name. Leave one out, or rename it.")
     leads = [next(iter(group.values())) for group in groups.values()]
-    shared = re.sub(r"[^_ -]*$", "", os.path.commonprefix([lead.stem for lead in leads]))
+    shared = re.sub(r"[^_ -]*$", "", os.path.commonprefix([lead.stem for lead in leads]))  # noqa: RUF071
     sources = []
     for lead, group in zip(leads, groups.values(), strict=True):
         own = lead.stem.removeprefix(shared)
@@ -98,7 +105,9 @@ def read_curves(
     if source.marks:
         events = _marked(source.marks, stream_audio(source.audio)[1] if source.audio else None, score, per)
     elif score is None:
-        raise DeadpanError(f"{source.midi or source.audio} needs a score to be aligned to. Name it with --score.")
+        raise DeadpanError(
+            f"{source.midi or source.audio} needs a score to be aligned to. Name it with --score."
+        )
     elif source.midi:
         return Curves.from_performance(read_aligned(source.midi, score), name=source.name, per=per, **labels)
     elif source.audio:

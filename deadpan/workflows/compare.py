@@ -43,12 +43,16 @@ def performance_curves(
     written = read_score(Path(score)) if score else None
     sources = find_sources(map(Path, files), skip=Path(score) if score else None)
     piece = Path(score).stem if score else ""
-    read = partial(read_curves, score=written, piece=piece, per=per, measure=measure, full_scale_spl=full_scale_spl)
+    read = partial(
+        read_curves, score=written, piece=piece, per=per, measure=measure, full_scale_spl=full_scale_spl
+    )
     curves = parallel_map(read, sources, "Measuring", serial=sum(bool(s.audio) for s in sources) < 3)
     # Only their order pairs the marks, so one mark too few would shift everything after it.
     if not score and len({len(each) for each in curves}) > 1:
         counts = ", ".join(f"{each.name} has {len(each)}" for each in curves)
-        raise DeadpanError(f"The files differ in their number of marks: {counts}. Mark the same events in each.")
+        raise DeadpanError(
+            f"The files differ in their number of marks: {counts}. Mark the same events in each."
+        )
     return curves
 
 
@@ -61,12 +65,16 @@ def _write(output: StrPath, title: str, sections: list[Section], subtitle: str) 
     )
 
 
-def _report(panel: Panel, copies: pd.DataFrame, output: StrPath, pair: tuple[str, str] | None, credit: str) -> Comparison:
+def _report(
+    panel: Panel, copies: pd.DataFrame, output: StrPath, pair: tuple[str, str] | None, credit: str
+) -> Comparison:
     title = f"{len(panel.curves)} performances" + (f" of {panel.piece}" if panel.piece else "")
     return _write(output, title, piece_sections(panel, copies, pair), credit)
 
 
-def compare(performances: Sequence[Curves], output: StrPath, *, pair: tuple[str, str] | None = None) -> Comparison:
+def compare(
+    performances: Sequence[Curves], output: StrPath, *, pair: tuple[str, str] | None = None
+) -> Comparison:
     """Write `output/report.html` and its tables. `pair` names the two performances to look at closely."""
     panel = Panel.of(performances)
     return _report(panel, find_copies(panel), output, pair, "")
@@ -94,9 +102,13 @@ def compare_corpus(
     known = {each.performer.casefold(): each.performer for each in curves}
     for performer in performers:
         if performer.casefold() not in known:
-            raise DeadpanError(f"{piece} has no performance by '{performer}'. {suggest(performer, known.values())}")
+            raise DeadpanError(
+                f"{piece} has no performance by '{performer}'. {suggest(performer, known.values())}"
+            )
     chosen = {known[performer.casefold()] for performer in performers} or set(known.values())
     panel = Panel.of([each for each in curves if each.performer in chosen])
     # Everyone's performances make the typical one that the search needs, whoever is shown.
     copies = find_copies(Panel.of(curves))
-    return _report(panel, copies[copies[["a", "b"]].isin(list(panel.curves)).all(axis=1)], output, pair, credit)
+    return _report(
+        panel, copies[copies[["a", "b"]].isin(list(panel.curves)).all(axis=1)], output, pair, credit
+    )

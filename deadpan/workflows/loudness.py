@@ -35,10 +35,14 @@ def loudness(
         curves = read_curves(
             source, read_score(Path(score)), piece="", per=per, measure=measure, full_scale_spl=full_scale_spl
         )
-        return curves.to_frame().rename(columns={"time_s": "time"})[["time", "loudness", "bar", "beat", "doubtful"]]
+        return curves.to_frame().rename(columns={"time_s": "time"})[
+            ["time", "loudness", "bar", "beat", "doubtful"]
+        ]
     if not onsets:
         return loudness_over_time(path, measure, full_scale_spl)
     times_s = read_annotations(Path(onsets), stream_audio(path)[1])["time_s"].to_numpy()
     if not len(times_s):
         raise DeadpanError(f"{onsets} holds no marks.")
-    return pd.DataFrame({"time": times_s, "loudness": loudness_at_events(path, times_s, measure, full_scale_spl)})
+    return pd.DataFrame(
+        {"time": times_s, "loudness": loudness_at_events(path, times_s, measure, full_scale_spl)}
+    )

@@ -65,7 +65,9 @@ def test_values_are_loudness_only_where_the_file_says_so(tmp_path):
     ],
 )
 def test_bars_come_from_labels_that_count(labels, expected):
-    assert {name: column.tolist() for name, column in labelled_bars(pd.Series(labels.split())).items()} == expected
+    assert {
+        name: column.tolist() for name, column in labelled_bars(pd.Series(labels.split())).items()
+    } == expected
 
 
 def test_real_exports(corpus):

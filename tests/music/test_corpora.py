@@ -47,7 +47,9 @@ def test_a_file_is_downloaded_once_and_again_if_the_cache_is_damaged(served):
 
 
 @pytest.mark.parametrize(
-    "reply", [(200, CONTENT.upper()), (200, CONTENT[:5000]), (404, CONTENT)], ids=["corrupt", "interrupted", "gone"]
+    "reply",
+    [(200, CONTENT.upper()), (200, CONTENT[:5000]), (404, CONTENT)],
+    ids=["corrupt", "interrupted", "gone"],
 )
 def test_a_bad_download_leaves_nothing_and_can_be_tried_again(served, reply, tmp_path):
     corpus, replies = served
@@ -70,14 +72,20 @@ def test_a_local_copy_is_checked(served, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "piece", "count"),
-    [("mazurkabl", "M06-4", 39), ("vienna4x22", "Schubert_D783_no15", 22), ("asap", "Bach/Fugue/bwv_885", None)],
+    [
+        ("mazurkabl", "M06-4", 39),
+        ("vienna4x22", "Schubert_D783_no15", 22),
+        ("asap", "Bach/Fugue/bwv_885", None),
+    ],
 )
 def test_every_corpus_gives_curves_and_credit(corpus, name, piece, count):
     assert CORPORA[name].licence.startswith("CC BY")
     (curves,) = corpus_curves(name, corpus(name), [piece.lower()]).values()
     assert len(curves) == (count or len(list((corpus(name) / piece).glob("*_note_alignments"))))
     assert {(each.piece, len(each)) for each in curves} == {(piece, len(curves[0]))}
-    assert all(30 < np.nanmedian(each.tempo_bpm) < 300 and np.isfinite(each.loudness).all() for each in curves)
+    assert all(
+        30 < np.nanmedian(each.tempo_bpm) < 300 and np.isfinite(each.loudness).all() for each in curves
+    )
     with pytest.raises(DeadpanError, match="has no piece 'x'"):
         corpus_curves(name, corpus(name), ["x"])
 
@@ -93,7 +101,9 @@ def test_the_thesis_subset_and_its_markings(corpus):
     mazurkas = MazurkaBL(corpus("mazurkabl"))
     listed = pd.read_csv(corpus("mazurkabl") / "derived/thesis_subset.csv")
     subset = mazurkas.thesis_subset()
-    assert [[c.name, c.performer, c.year] for c in subset] == listed[["pid", "pianist", "discography_year"]].values.tolist()
+    assert [[c.name, c.performer, c.year] for c in subset] == listed[
+        ["pid", "pianist", "discography_year"]
+    ].values.tolist()
     assert [c.doubtful.sum() for c in subset] == listed["n_ibi_under_50ms"].tolist()
     marks = pd.concat(mazurkas.markings(piece, dynamics=True) for piece in THESIS_PIECES)
     assert marks["marking"].value_counts().to_dict() == {"p": 140, "f": 97, "pp": 34, "ff": 29, "mf": 18}

@@ -34,7 +34,9 @@ def played(corpus, tmp_path_factory):
     """The score's path, a real take aligned to it, and that take on the built-in piano."""
     folder = corpus("vienna4x22")
     score = folder / f"musicxml/{PIECE}.musicxml"
-    take = read_aligned(folder / f"midi/{PIECE}_p07.mid", read_score(score), folder / f"match/{PIECE}_p07.match")
+    take = read_aligned(
+        folder / f"midi/{PIECE}_p07.mid", read_score(score), folder / f"match/{PIECE}_p07.match"
+    )
     audio = open_instrument(default_instrument("builtin"), 44100, folder).render(take).mean(axis=1)
     return score, take, 0.5 * audio / np.abs(audio).max()
 
@@ -133,7 +135,9 @@ def test_mistakes_are_explained(played, tmp_path):
 
 def test_one_piece_of_a_corpus(corpus, tmp_path):
     choice = ["--piece", "m30-1", "--performer", "hatto", "--performer", "Indjic"]
-    output = run("compare", "--corpus", "mazurkabl", "--data", corpus("mazurkabl"), *choice, "-o", tmp_path).stdout
+    output = run(
+        "compare", "--corpus", "mazurkabl", "--data", corpus("mazurkabl"), *choice, "-o", tmp_path
+    ).stdout
     assert "Hatto and Indjic (1)" in output
     assert "CC BY-NC-SA 4.0" in (tmp_path / "report.html").read_text()
 
@@ -142,7 +146,9 @@ def test_the_loudness_command(tmp_path):
     clock = np.arange(3 * 16000) / 16000
     level = np.where(clock < 1.5, 0.1, 0.01)
     soundfile.write(path := tmp_path / "tone.wav", level * np.sin(2 * np.pi * 1000 * clock), 16000, "FLOAT")
-    table = pd.read_csv(io.StringIO(run("loudness", path, "--measure", "sone", "--full-scale-spl", 80).stdout))
+    table = pd.read_csv(
+        io.StringIO(run("loudness", path, "--measure", "sone", "--full-scale-spl", 80).stdout)
+    )
     assert list(table) == ["time", "loudness"]
     assert table["loudness"][[1000, 2500]].tolist() == pytest.approx([4.13, 1], rel=0.01)
     rows = json.loads(run("loudness", path, "--measure", "r128", "--json").stdout)

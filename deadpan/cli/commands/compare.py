@@ -11,7 +11,11 @@ from deadpan.music.loudness import FULL_SCALE_SPL
 
 score_option = click.option("--score", type=FILE, help="The score, to which MIDI and audio are aligned.")
 per_option = click.option(
-    "--per", type=click.Choice(["beat", "note"]), default="beat", show_default=True, help="The score's events."
+    "--per",
+    type=click.Choice(["beat", "note"]),
+    default="beat",
+    show_default=True,
+    help="The score's events.",
 )
 measure_option = click.option(
     "--measure",
@@ -55,9 +59,13 @@ def loudness(audio: Path, as_json: bool, **options: Any) -> None:
 @click.option("--corpus", type=click.Choice(["mazurkabl", "vienna4x22", "asap"]), help="In place of files.")
 @click.option("--data", type=PATH, help="A local copy of the corpus; without it, files are downloaded.")
 @click.option("--piece", help="One piece of the corpus; without it, the whole corpus is searched.")
-@click.option("--performer", "performers", multiple=True, help="Only this performer of the piece; repeatable.")
+@click.option(
+    "--performer", "performers", multiple=True, help="Only this performer of the piece; repeatable."
+)
 @click.option("--pair", nargs=2, metavar="A B", help="The two performances to look at closely.")
-@click.option("-o", "--output", type=PATH, default="comparison", show_default=True, help="The report's folder.")
+@click.option(
+    "-o", "--output", type=PATH, default="comparison", show_default=True, help="The report's folder."
+)
 @json_option
 def compare(
     files: tuple[Path, ...],
@@ -81,7 +89,9 @@ def compare(
     if corpus and not files and not score:
         result = compare_corpus(corpus, output, per=per, pair=pair, **choice)
     elif files and not corpus and not any(choice.values()):
-        curves = performance_curves(files, score=score, per=per, measure=measure, full_scale_spl=full_scale_spl)
+        curves = performance_curves(
+            files, score=score, per=per, measure=measure, full_scale_spl=full_scale_spl
+        )
         result = compare(curves, output, pair=pair)
     else:
         raise DeadpanError("Give either files (and --score), or --corpus (and --data, --piece, --performer).")

@@ -34,7 +34,14 @@ def _vienna() -> list[_Take]:
     # The two averaged performances are nobody's, and have no match file.
     stems = [Path(name).stem.rpartition("_") for name in VIENNA.names if name.endswith(".match")]
     return [
-        _Take(piece, who, who, f"musicxml/{piece}.musicxml", f"midi/{piece}_{who}.mid", f"match/{piece}_{who}.match")
+        _Take(
+            piece,
+            who,
+            who,
+            f"musicxml/{piece}.musicxml",
+            f"midi/{piece}_{who}.mid",
+            f"match/{piece}_{who}.match",
+        )
         for piece, _, who in stems
     ]
 
@@ -42,7 +49,15 @@ def _vienna() -> list[_Take]:
 def _asap() -> list[_Take]:
     remark = "The corpus's own note alignment of this take is not robust, so check this one."
     return [
-        _Take(take.piece, take.name, take.performer, take.score, take.midi, None, () if take.robust else (remark,))
+        _Take(
+            take.piece,
+            take.name,
+            take.performer,
+            take.score,
+            take.midi,
+            None,
+            () if take.robust else (remark,),
+        )
         for take in asap.recordings()
     ]
 

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
-from scipy.cluster.hierarchy import dendrogram, leaves_list
 
-from deadpan.analysis.production.comparison import copies, shape, similarity
+from deadpan.analysis.production.comparison import shape
 from deadpan.analysis.production.comparison.panel import Panel, standardised
 from deadpan.report.comparison.axes import bar_axis, labels, list_height, unit_of
 from deadpan.report.page import Figure
@@ -24,10 +23,18 @@ def curves_figure(panel: Panel, a: str, b: str) -> Figure:
             values, unit = _comparable(panel, measure)
             low, high = values.quantile([0.1, 0.9], axis=1).to_numpy()
             key = [axes.plot(values[name], linewidth=1)[0] for name in (a, b)]
-            band = axes.fill_between(values.index, low, high, color=GREY, alpha=0.3 * (values.shape[1] > 2), lw=0)
+            band = axes.fill_between(
+                values.index, low, high, color=GREY, alpha=0.3 * (values.shape[1] > 2), lw=0
+            )
             for name, colour in zip((a, b), COLOURS, strict=False):
                 doubtful, across = panel.curves[name].doubtful, axes.get_xaxis_transform()
-                axes.plot(np.flatnonzero(doubtful), np.full(doubtful.sum(), 0.02), "|", color=colour, transform=across)
+                axes.plot(
+                    np.flatnonzero(doubtful),
+                    np.full(doubtful.sum(), 0.02),
+                    "|",
+                    color=colour,
+                    transform=across,
+                )
             axes.set_ylabel(f"{measure}\n({unit})")
         bar_axis(grid[-1], panel)
         names = [*labels(panel)[[a, b]], *["middle 80% of all"] * (len(panel.curves) > 2)]
@@ -42,12 +49,16 @@ def means_figure(panel: Panel) -> Figure:
         order = panel.tempo.mean().sort_values().index
         grid = canvas.subplots(1, len(panel.measures), sharey=True, squeeze=False)[0]
         for axes, (measure, values) in zip(grid, panel.measures.items(), strict=True):
-            axes.errorbar(values.mean()[order], range(len(order)), xerr=values.std()[order], fmt="o", markersize=4)
+            axes.errorbar(
+                values.mean()[order], range(len(order)), xerr=values.std()[order], fmt="o", markersize=4
+            )
             axes.set_xlabel(f"{measure} ({unit_of(panel, measure) or 'units differ: see the table'})")
         grid[0].set_yticks(range(len(order)), labels(panel)[order], fontsize=8)
         grid[0].set_ylim(-1, len(order))
 
-    caption = "Mean and standard deviation. A recording's level also depends on its microphones and mastering."
+    caption = (
+        "Mean and standard deviation. A recording's level also depends on its microphones and mastering."
+    )
     return figure("means", caption, draw, (9, list_height(panel)))
 
 
@@ -85,12 +96,12 @@ def worm_figure(panel: Panel, names: list[str]) -> Figure:
             path = shape.worm(panel, name)
             along = np.linspace(0, 100, len(path))
             axes.plot(path["tempo"], path["loudness"], color=GREY, linewidth=0.5, zorder=0)
-            dots = axes.scatter(path["tempo"], path["loudness"], c=along, s=9, lw=0, rasterized=len(path) > 2000)
+            dots = axes.scatter(
+                path["tempo"], path["loudness"], c=along, s=9, lw=0, rasterized=len(path) > 2000
+            )
             axes.set(title=labels(panel)[name], xlabel="tempo (beats a minute)")
             axes.set_ylabel(f"loudness ({panel.curves[name].loudness_unit})")
         canvas.colorbar(dots, ax=grid, label="% of the piece")
 
     caption = f"Worms: tempo against loudness as the piece goes on, smoothed (SD {shape.WORM_BEATS:g} beats)."
     return figure("worms", caption, draw, (9, 3.6))
-
-

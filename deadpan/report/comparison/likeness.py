@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 from scipy.cluster.hierarchy import dendrogram, leaves_list
 
-from deadpan.analysis.production.comparison import copies, shape, similarity
-from deadpan.analysis.production.comparison.panel import Panel, standardised
-from deadpan.report.comparison.axes import bar_axis, labels, list_height, unit_of
+from deadpan.analysis.production.comparison import copies, similarity
+from deadpan.analysis.production.comparison.panel import Panel
+from deadpan.report.comparison.axes import labels, list_height
 from deadpan.report.page import Figure
 from deadpan.report.plotting import COLOURS, GREY, figure
 
@@ -30,22 +30,29 @@ def tau_figure(panel: Panel, taus: dict[str, pd.DataFrame]) -> Figure:
             axes.set_title(measure.capitalize())
             for row, column in np.argwhere(np.isfinite(values) & small):
                 colour = "white" if abs(values[row, column]) > 0.55 else "black"
-                axes.text(column, row, f"{values[row, column]:.2f}", ha="center", va="center", size=7, color=colour)
+                axes.text(
+                    column, row, f"{values[row, column]:.2f}", ha="center", va="center", size=7, color=colour
+                )
         canvas.colorbar(image, ax=grid, label="Kendall's tau", shrink=0.7 if small else 0.3)
 
     height = 4.2 if small else len(taus) * min(list_height(panel) + 1, 8)
-    return figure("tau", "Kendall's tau between every two performances, in the order of the tree.", draw, (9, height))
+    return figure(
+        "tau", "Kendall's tau between every two performances, in the order of the tree.", draw, (9, height)
+    )
 
 
 def _colours(panel: Panel) -> pd.Series:
     counts = panel.performers.value_counts()
-    return panel.performers.map(dict(zip(counts[counts > 1].index, COLOURS[:-1], strict=False))).fillna(_PLAIN)
+    colours = dict(zip(counts[counts > 1].index, COLOURS[:-1], strict=False))
+    return panel.performers.map(lambda performer: colours.get(performer, _PLAIN))
 
 
 def tree_figure(panel: Panel, taus: dict[str, pd.DataFrame]) -> Figure:
     def draw(canvas: Canvas) -> None:
         axes, tree = canvas.subplots(), similarity.performer_tree(similarity.distances(taus.values()))
-        drawn = dendrogram(tree, ax=axes, orientation="left", labels=list(labels(panel)), link_color_func=lambda _: GREY)
+        drawn = dendrogram(
+            tree, ax=axes, orientation="left", labels=list(labels(panel)), link_color_func=lambda _: GREY
+        )
         for text, colour in zip(axes.get_yticklabels(), _colours(panel).iloc[drawn["leaves"]], strict=True):
             text.set(color=colour, fontsize=8)
         axes.set_xlabel(f"1 − tau, averaged over {' and '.join(taus)}")
@@ -64,7 +71,9 @@ def map_figure(panel: Panel, taus: dict[str, pd.DataFrame]) -> Figure:
         axes = canvas.subplots()
         axes.scatter(points["x"], points["y"], c=colours, s=18)
         for name, label in labels(panel)[named].items():
-            axes.annotate(label, points.loc[name], (3, 3), textcoords="offset points", size=8, color=colours[name])
+            axes.annotate(
+                label, points.loc[name], (3, 3), textcoords="offset points", size=8, color=colours[name]
+            )
         axes.set_aspect("equal", adjustable="datalim")
         axes.margins(0.1)
 
@@ -79,10 +88,14 @@ def kinship_figure(pairs: pd.DataFrame) -> Figure:
                     bins="log", cmap="Blues", mincnt=1, vmin=0.3, linewidths=0)  # fmt: skip
         same = pairs["performer_a"] == pairs["performer_b"]
         for chosen, label, colour in ((same, "under one name", 2), (~same, "under two names", 1)):
-            axes.plot("tempo", "loudness", ".", data=pairs[flagged & chosen], label=label, color=COLOURS[colour])
+            axes.plot(
+                "tempo", "loudness", ".", data=pairs[flagged & chosen], label=label, color=COLOURS[colour]
+            )
         one, both = copies.ONE_MEASURE, 2 * copies.BOTH_MEASURES
         axes.plot([-1, both - one, one, one], [one, one, both - one, -1], "--", color=GREY, linewidth=1)
-        axes.set(xlabel="kinship in tempo", ylabel="kinship in loudness", xlim=(-0.8, 1.03), ylim=(-0.8, 1.03))
+        axes.set(
+            xlabel="kinship in tempo", ylabel="kinship in loudness", xlim=(-0.8, 1.03), ylim=(-0.8, 1.03)
+        )
         canvas.legend(loc="outside right center", title="flagged")
 
     caption = f"All {len(pairs):,} pairs. Those beyond the dashed line are flagged."
@@ -101,4 +114,6 @@ def own_figure(by_piece: pd.DataFrame, performer: str) -> Figure:
             axes.set(title=measure.capitalize(), xlabel="tau with others", ylabel="tau with own performances")
         canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
 
-    return figure("own", "A point for each performer and piece. Above the line, their own are closer.", draw, (9, 4))
+    return figure(
+        "own", "A point for each performer and piece. Above the line, their own are closer.", draw, (9, 4)
+    )

@@ -76,7 +76,9 @@ def nearest_figure(panel: Panel, name: str) -> Figure:
             _show(axes, panel, rank, lengths, True, cmap=ListedColormap(palette), vmin=-0.5, vmax=most + 0.5)
             key = [f"{names.iloc[index]} ({area[index] / max(area.sum(), 1):.0%})" for index in order[:most]]
             key += ["the rest"] if np.count_nonzero(area) > most else []
-            axes.legend([Patch(color=c) for c in palette[: len(key)]], key, loc="center left", bbox_to_anchor=(1, 0.5))
+            axes.legend(
+                [Patch(color=c) for c in palette[: len(key)]], key, loc="center left", bbox_to_anchor=(1, 0.5)
+            )
             axes.set_title(measure.capitalize())
 
     caption = (

@@ -44,7 +44,9 @@ def _performances(panel: Panel, a: str, b: str) -> Section:
         slow, fast = (f"{speed[name]:.0f} ({names[name]})" for name in (speed.idxmin(), speed.idxmax()))
         blocks.append(Text(f"Tempo runs from {slow} to {fast} beats a minute.", "finding"))
     if (poor := panel.tempo.isna().mean() > 0.1 + 1 / len(panel.events)).any():
-        shares = ", ".join(f"{names[name]} ({panel.curves[name].doubtful.mean():.0%})" for name in poor.index[poor])
+        shares = ", ".join(
+            f"{names[name]} ({panel.curves[name].doubtful.mean():.0%})" for name in poor.index[poor]
+        )
         advice = "Check the score, the repeats and the marks."
         blocks.append(Text(f"Many events are doubtful, and left out, in: {shares}. {advice}", "finding"))
     table = table.assign(year=table["year"].map(lambda year: f"{year:.0f}", na_action="ignore").fillna(""))
@@ -54,8 +56,12 @@ def _performances(panel: Panel, a: str, b: str) -> Section:
     if len(passages := shape.doubtful_passages(panel)):
         blocks.append(Table("doubtful", "Doubtful passages, which no measure uses", passages))
     if remarks := [(name, remark) for name, curves in panel.curves.items() for remark in curves.remarks]:
-        blocks.append(Table("remarks", "Remarks on the sources", pd.DataFrame(remarks, columns=["name", "remark"])))
-    everything = pd.concat(curves.to_frame().assign(tempo_bpm=panel.tempo[n]) for n, curves in panel.curves.items())
+        blocks.append(
+            Table("remarks", "Remarks on the sources", pd.DataFrame(remarks, columns=["name", "remark"]))
+        )
+    everything = pd.concat(
+        curves.to_frame().assign(tempo_bpm=panel.tempo[n]) for n, curves in panel.curves.items()
+    )
     return Section("Performances", [*blocks, Table("curves", "Every event of every performance", everything)])
 
 
@@ -72,7 +78,9 @@ def _likeness(panel: Panel, copies: pd.DataFrame) -> Section:
             )
         )
     if len(own):
-        blocks.append(Table("own_and_others", "Mean tau with a performer's own and others' performances", own))
+        blocks.append(
+            Table("own_and_others", "Mean tau with a performer's own and others' performances", own)
+        )
     blocks.append(likeness.tau_figure(panel, taus))
     if len(panel.curves) > 2:
         blocks += [likeness.tree_figure(panel, taus), likeness.map_figure(panel, taus)]
@@ -102,10 +110,17 @@ def _two(panel: Panel, a: str, b: str) -> Section:
 
 
 def _phrases(panel: Panel) -> Section:
-    summaries = [shape.phrase_summary(values).assign(measure=measure) for measure, values in panel.measures.items()]
-    typical = panel.events.assign(**{name: shape.typicality(values) for name, values in panel.measures.items()})
+    summaries = [
+        shape.phrase_summary(values).assign(measure=measure) for measure, values in panel.measures.items()
+    ]
+    typical = panel.events.assign(
+        **{name: shape.typicality(values) for name, values in panel.measures.items()}
+    )
     caption = "Local maxima: their number, mean strength, and volatility (the SD of strength)"
-    tables = [Table("phrases", caption, pd.concat(summaries)), Table("typicality", "Typicality by event", typical)]
+    tables = [
+        Table("phrases", caption, pd.concat(summaries)),
+        Table("typicality", "Typicality by event", typical),
+    ]
     return Section("Phrases", [figures.typicality_figure(panel), *tables])
 
 
@@ -113,11 +128,19 @@ def _copies(copies: pd.DataFrame) -> list[Block]:
     if copies.empty:
         return [Text("No two performances look like one recording.", "finding")]
     whole = copies[copies["shared"] != "loudness"]
-    names = [" and ".join(sorted(pair)) for pair in whole[["performer_a", "performer_b"]].values if len({*pair}) > 1]
+    names = [
+        " and ".join(sorted(pair))
+        for pair in whole[["performer_a", "performer_b"]].values
+        if len({*pair}) > 1
+    ]
     listed = ", ".join(f"{pair} ({count})" for pair, count in pd.Series(names).value_counts().items())
-    finding = f"Pairs that look like one recording: {len(whole)}." + f" Under two names: {listed}." * bool(names)
+    finding = f"Pairs that look like one recording: {len(whole)}." + f" Under two names: {listed}." * bool(
+        names
+    )
     if len(mixed := copies.loc[copies["shared"] == "loudness", "piece"].unique()):
-        finding += f" In {', '.join(mixed)}, some pairs share loudness but not timing, so distrust the loudness."
+        finding += (
+            f" In {', '.join(mixed)}, some pairs share loudness but not timing, so distrust the loudness."
+        )
     note = (
         "Kinship is the rank correlation of two performances' departures from the typical one. A flag is a reason "
         "to listen, not proof, and does not say which came first."
@@ -137,10 +160,15 @@ def corpus_sections(panels: Sequence[Panel]) -> list[Section]:
     flagged = [table[table["shared"] != ""] for table in pairs]
     found: list[Block] = []
     if searched := [table for table in pairs if len(table)]:
-        found += [*_copies(pd.concat(flagged, ignore_index=True)), likeness.kinship_figure(pd.concat(searched))]
+        found += [
+            *_copies(pd.concat(flagged, ignore_index=True)),
+            likeness.kinship_figure(pd.concat(searched)),
+        ]
     if skipped := [panel.piece for panel in panels if not searchable(panel)]:
         found.append(Text(f"{_TOO_FEW}, so it left out: {', '.join(skipped)}.", "note"))
-    tables = [similarity.own_and_others(p, _taus(p), copies) for p, copies in zip(panels, flagged, strict=True)]
+    tables = [
+        similarity.own_and_others(p, _taus(p), copies) for p, copies in zip(panels, flagged, strict=True)
+    ]
     by_piece = pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
     own: list[Block] = [Text("No performer is heard twice in one piece.", "note")]
     if len(by_piece):

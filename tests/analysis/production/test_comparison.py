@@ -83,7 +83,11 @@ def test_a_changed_bar_is_found_and_a_change_of_speed_or_level_is_not():
     periods, loudness = rng.uniform(0.4, 0.6, 63), rng.uniform(5, 10, 64)
     slowed = periods * np.where(np.arange(63) // 4 == 8, 1.5, 1)
     panel = Panel.of(
-        [curves("a", periods, loudness), curves("b", slowed, loudness), curves("c", 2 * periods, 3 * loudness)]
+        [
+            curves("a", periods, loudness),
+            curves("b", slowed, loudness),
+            curves("c", 2 * periods, 3 * loudness),
+        ]
     )
     assert shape.differences(panel, "a", "b")["bar"][0] == 9
     assert shape.differences(panel, "a", "c")["difference"].max() < 1e-6
@@ -93,7 +97,9 @@ def test_a_changed_bar_is_found_and_a_change_of_speed_or_level_is_not():
 def test_a_steady_performance_correlates_with_nothing():
     panel = Panel.of([curves("steady", [0.1] * 30, 3), curves("free", np.linspace(0.3, 0.5, 30))])
     assert np.isnan(similarity.tau_matrix(panel.tempo).loc["steady", "free"])
-    assert shape.worm(panel, "steady")[["tempo", "loudness"]].to_numpy() == pytest.approx(np.tile([600, 3], (120, 1)))
+    assert shape.worm(panel, "steady")[["tempo", "loudness"]].to_numpy() == pytest.approx(
+        np.tile([600, 3], (120, 1))
+    )
 
 
 def test_doubtful_events_are_left_out_with_the_intervals_they_touch():
@@ -113,7 +119,11 @@ def test_the_tempo_of_short_notes_is_measured_over_a_beat():
 
 def test_what_cannot_be_compared_is_refused():
     one = curves("a", [0.5] * 8)
-    for other, message in (([], "not 1"), ([one], "called 'a'"), ([replace(one, name="b", piece="x")], "one piece")):
+    for other, message in (
+        ([], "not 1"),
+        ([one], "called 'a'"),
+        ([replace(one, name="b", piece="x")], "one piece"),
+    ):
         with pytest.raises(DeadpanError, match=message):
             Panel.of([one, *other])
 
@@ -126,7 +136,9 @@ def test_a_stretched_copy_is_found_and_counts_once():
     own[8] = 0.6 * own[2] + 0.4 * score + 0.4 * rng.normal(size=(2, 201))
     panel = Panel.of(
         [
-            curves(f"r{n}", np.exp(0.1 * (t[1:] + n)), (n + 1) * loud, "simulated" if n in (2, 7, 8) else None)
+            curves(
+                f"r{n}", np.exp(0.1 * (t[1:] + n)), (n + 1) * loud, "simulated" if n in (2, 7, 8) else None
+            )
             for n, (t, loud) in enumerate(own)
         ]
     )
@@ -135,7 +147,9 @@ def test_a_stretched_copy_is_found_and_counts_once():
     tau = similarity.tau_matrix(panel.tempo)
     (row,) = similarity.own_and_others(panel, {"tempo": tau}, copies).itertuples()
     assert (row.performances, row.own) == (2, tau.loc["r2", "r8"])
-    assert row.others == pytest.approx(tau.loc[["r2", "r8"]].drop(columns=["r2", "r7", "r8"]).to_numpy().mean())
+    assert row.others == pytest.approx(
+        tau.loc[["r2", "r8"]].drop(columns=["r2", "r7", "r8"]).to_numpy().mean()
+    )
 
 
 def test_hattos_copies_are_found_without_names_and_the_thesis_subset_is_clean(corpus):

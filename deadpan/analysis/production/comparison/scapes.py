@@ -25,7 +25,12 @@ def _rows(reference: ArrayLike, others: ArrayLike, lengths: Sequence[int] | None
     # stretch has a variance of exactly 0.
     origin = pd.DataFrame(pair.reshape(-1, count).T).bfill().fillna(0).to_numpy().T.reshape(pair.shape).copy()
     pair = np.nan_to_num(pair)
-    sums, squares, products, size = np.zeros_like(pair), np.zeros_like(pair), np.zeros_like(y), np.zeros_like(y)
+    sums, squares, products, size = (
+        np.zeros_like(pair),
+        np.zeros_like(pair),
+        np.zeros_like(y),
+        np.zeros_like(y),
+    )
     keep = set(wanted)
     for length in range(1, wanted[-1] + 1):
         live = np.s_[..., : count - length + 1]

@@ -44,7 +44,12 @@ def phrases(values: pd.DataFrame) -> pd.DataFrame:
 def phrase_summary(values: pd.DataFrame) -> pd.DataFrame:
     """For each performance: its number of `phrases`, their mean `strength`, and `volatility` (their SD)."""
     table = phrases(values).groupby("name")["strength"].agg(phrases="size", strength="mean", volatility="std")
-    return table.reindex(values.columns).fillna({"phrases": 0}).astype({"phrases": int}).reset_index(names="name")
+    return (
+        table.reindex(values.columns)
+        .fillna({"phrases": 0})
+        .astype({"phrases": int})
+        .reset_index(names="name")
+    )
 
 
 def typicality(values: pd.DataFrame) -> pd.Series:
