@@ -15,6 +15,7 @@ MISSING = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A
 _NO_NUMBER = MISSING | {"None", "none", "na", ".", "-", "--", "[]"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?")
+_NEGATIVE = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")  # as accountants write it
 _SWAP = str.maketrans(",.", ".,")
 
 
@@ -42,6 +43,7 @@ def find_name(wanted: str, names: Iterable[str]) -> str | None:
 def number(cell: str, decimal_comma: bool = False) -> float:
     """NaN if the cell holds no finite number."""
     text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    text = _NEGATIVE.sub(r"-\1\2", text)
     text = text.translate(_SWAP) if decimal_comma else text
     text = re.sub("[, '’]", "", text) if _GROUPED.fullmatch(text) else text
     return value if _NUMBER.fullmatch(text) and np.isfinite(value := float(text)) else np.nan

@@ -152,7 +152,7 @@ def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells).set_axis(range(1, len(frame) + 1))
 
 
-def _typed(cells: pd.Series, path: Path, used: bool) -> pd.Series:
+def _typed(cells: pd.Series, path: object, used: bool) -> pd.Series:
     present = cells.mask(cells.isin(MISSING))
     words = {cell.casefold() for cell in present.dropna().unique()}
     if words and words <= {"true", "false"}:
@@ -166,6 +166,27 @@ def _typed(cells: pd.Series, path: Path, used: bool) -> pd.Series:
     return present.infer_objects()
 
 
+def respelt(cells: pd.DataFrame, wanted: Collection[str]) -> pd.DataFrame:
+    """Columns that are nearly called as `wanted` take that spelling."""
+    spelt = {find_name(name, cells): name for name in wanted}
+    return cells.rename(columns={old: new for old, new in spelt.items() if old not in wanted})
+
+
+def typed_table(
+    cells: pd.DataFrame, source: object, names: Iterable[str], text: Collection[str]
+) -> pd.DataFrame:
+    """Cells as columns of numbers, booleans or text. See `read_table`."""
+    wanted = [*names, *text]
+    table = pd.DataFrame(
+        {
+            name: as_labels(column, source) if name in text else _typed(column, source, name in wanted)
+            for name, column in respelt(cells, wanted).items()
+        }
+    ).reset_index(drop=True)
+    table.attrs = cells.attrs
+    return table
+
+
 def read_table(
     path: Path, names: Iterable[str] = (), *, text: Collection[str] = (), sheet: str | None = None
 ) -> pd.DataFrame:
@@ -174,18 +195,7 @@ def read_table(
     `names` and `text` are the columns that the caller will use, where present. They are found in any letter
     case and take the caller's spelling, and a doubtful cell in one is an error. Those in `text` stay labels.
     """
-    cells = read_cells(path, sheet)
-    wanted = [*names, *text]
-    spelt = {find_name(name, cells): name for name in wanted}
-    cells = cells.rename(columns={old: new for old, new in spelt.items() if old not in wanted})
-    table = pd.DataFrame(
-        {
-            name: as_labels(column, path) if name in text else _typed(column, path, name in wanted)
-            for name, column in cells.items()
-        }
-    ).reset_index(drop=True)
-    table.attrs = cells.attrs
-    return table
+    return typed_table(read_cells(path, sheet), path, names, text)
 
 
 def _as_text(cell: object) -> object:

@@ -7,7 +7,7 @@ import pandas as pd
 from deadpan.analysis.perception.sensitivity import ALPHA, SEPARATION_PRIOR_SD, Sensitivity
 from deadpan.report.page import format_p, number
 
-MEASURES = {
+MEASURES: dict[str, str] = {
     "dprime_yesno": "yes/no d′",
     "dprime_2afc": "two-choice d′",
     "dprime_sd_differencing": "differencing d′",

@@ -37,7 +37,8 @@ def export(*sources: Source, output: StrPath | None = None, **options: Any) -> E
 
     The rest is as for `load_responses`.
     """
-    responses = load_responses(*sources, **options | {"bootstrap": 0})
+    options["bootstrap"] = 0
+    responses = load_responses(*sources, **options)
     folder, notes = output_folder(responses, output, "export"), [responses.banner, *account(responses)]
     try:
         parts = analyse_responses(responses)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeGuard, get_args
 
 import pandas as pd
 
@@ -143,6 +143,10 @@ def _from_tables(sources: Sequence[Source], mapping: TableMapping, pool: Sequenc
     )
 
 
+def is_study(source: Source) -> TypeGuard[StrPath]:
+    return not isinstance(source, pd.DataFrame) and Path(source, "study.toml").exists()
+
+
 def load_responses(
     *sources: Source,
     simulated: bool = False,
@@ -166,7 +170,7 @@ def load_responses(
             "Name a study or tables, and at most one of --simulated and --pilot. --pool adds more."
         )
     changes = {"reference": reference, "bootstrap": bootstrap}
-    studies = [s for s in sources if not isinstance(s, pd.DataFrame) and Path(s, "study.toml").exists()]
+    studies = [source for source in sources if is_study(source)]
     if not studies:
         if simulated or pilot or builds:
             raise DeadpanError("--simulated, --pilot and --build need a folder that holds a study.toml.")

@@ -22,6 +22,7 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
     "thousands": CLEAN.replace("1200.25", '"1,200.25"').replace("-3", "−3"),
+    "negatives in brackets": CLEAN.replace("-3", "(3)"),
     "title": "Results, final\nExported,today\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\nbob", "\n\n  \n,,,\nbob"),
     "trailing separator": CLEAN.replace("\n", ",\n"),

@@ -1,23 +1,25 @@
 """Gathering the trials of many tables into one."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
-from deadpan.analysis.perception.foreign.rows import MissingColumn, map_trials
+from deadpan.analysis.perception.foreign.rows import MissingColumn, map_trials, select_rows
 from deadpan.analysis.perception.responses import counted
-from deadpan.core.cells import as_labels, number
-from deadpan.core.errors import DeadpanError
+from deadpan.core.cells import as_labels, find_name, number
+from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.core.progress import progress
-from deadpan.core.tables import SUFFIXES, frame_cells, read_cells
+from deadpan.core.tables import SUFFIXES, frame_cells, read_cells, respelt
 from deadpan.study.mapping import TableMapping
 from deadpan.study.trials import UNKNOWN_GROUP
 
-Source = StrPath | pd.DataFrame
+Source: TypeAlias = StrPath | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,59 @@ def _tables(sources: Sequence[Source], sheet: str | None) -> Iterator[tuple[Path
             yield Path(f"data frame {place}"), frame_cells(source), False
 
 
+def _each_table(
+    sources: Sequence[Source],
+    mapping: TableMapping,
+    take: Callable[[pd.DataFrame, Path, Counter[str]], pd.DataFrame],
+) -> tuple[dict[Path, pd.DataFrame], Counter[str], list[str]]:
+    """What `take` makes of each table, the rows dropped by reason, and notes.
+
+    A table in a folder is passed over if it lacks a column. One that was named never is.
+    """
+    tables, skipped, dropped = {}, [], Counter[str]()
+    for file, cells, found in _tables(sources, mapping.sheet):
+        dropped += cells.attrs.pop("dropped", {})
+        try:
+            counts = Counter[str]()
+            tables[file] = take(
+                cells if find_name("file", cells) else cells.assign(file=file.stem), file, counts
+            )
+            dropped += counts
+        except MissingColumn as error:
+            if not found:
+                raise
+            skipped.append(str(error))
+            dropped[f"in {file.name}, which lacks a column"] += len(cells)
+    if not tables:
+        raise DeadpanError(skipped[0])
+    if not (filled := {file: table for file, table in tables.items() if len(table)}):
+        raise DeadpanError(f"No row of {next(iter(tables))} is a trial. Dropped: {counted(dropped)}.")
+    return filled, dropped, [f"Passed over: {message}" for message in skipped]
+
+
+def stack_cells(sources: Sequence[Source], mapping: TableMapping, names: Sequence[str]) -> pd.DataFrame:
+    """The selected rows of plain tables, as `read_cells` gives one table's. All must have the same `names`."""
+
+    def take(cells: pd.DataFrame, file: Path, dropped: Counter[str]) -> pd.DataFrame:
+        cells = respelt(cells, names)
+        if cells.columns.intersection(names).empty:
+            raise MissingColumn(f"{file} has no column '{names[0]}'. {suggest(names[0], cells)}")
+        return select_rows(cells, mapping, file, dropped)
+
+    tables, dropped, _ = _each_table(sources, mapping, take)
+    if len(tables) > 1:
+        tables = {
+            file: cells.set_axis([f"{row} of {file.name}" for row in cells.index])
+            for file, cells in tables.items()
+        }
+    stacked = pd.concat(tables.values()).fillna("")
+    for file, cells in tables.items():
+        for name in stacked.columns.intersection(names).difference(cells.columns):
+            raise DeadpanError(f"{file} has no column '{name}', unlike the other tables. Leave it out.")
+    stacked.attrs["dropped"] = dict(dropped)
+    return stacked
+
+
 def _refuse_copies(trials: pd.DataFrame) -> None:
     """One listener's answers in two files would count twice."""
     seen: dict[tuple[object, ...], str] = {}
@@ -80,24 +135,9 @@ def _joined(tables: dict[Path, pd.DataFrame], mapping: TableMapping) -> pd.DataF
 
 
 def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
-    """A table in a folder is passed over if it lacks a column. One that was named never is."""
-    tables, skipped, dropped = {}, [], Counter[str]()
-    for file, cells, found in _tables(sources, mapping.sheet):
-        try:
-            tables[file], counts = map_trials(cells, mapping, file)
-            dropped += counts
-        except MissingColumn as error:
-            if not found:
-                raise
-            skipped.append(str(error))
-            dropped[f"in {file.name}, which lacks a column"] += len(cells)
-    if not tables:
-        raise DeadpanError(skipped[0])
-    if not (filled := {file: table for file, table in tables.items() if len(table)}):
-        raise DeadpanError(f"No row of {next(iter(tables))} is a trial. Dropped: {counted(dropped)}.")
-    trials = _joined(filled, mapping)
+    tables, dropped, notes = _each_table(sources, mapping, partial(map_trials, mapping))
+    trials = _joined(tables, mapping)
     _refuse_copies(trials)
-    notes = [f"Passed over: {message}" for message in skipped]
     if (spread := trials.groupby("participant")["file"].nunique() > 1).any():
         notes.append(
             f"Each taken as one listener, though in several files: {', '.join(spread.index[spread])}."

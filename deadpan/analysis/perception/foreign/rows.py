@@ -38,7 +38,10 @@ def _column(cells: pd.DataFrame, name: str, path: Path) -> str:
 
 def _roles(cells: pd.DataFrame, mapping: TableMapping, path: Path) -> dict[str, list[str]]:
     """The columns of each role: as mapped, or else by a usual name."""
-    roles = {role: [_column(cells, name, path) for name in names] for role, names in mapping.columns.items()}
+    roles = {
+        role: [_column(cells, name, path) for name in names if name]
+        for role, names in mapping.columns.items()
+    }
     taken = {name for names in roles.values() for name in names}
     usual = ROLES | ({"rt_ms": ("rt",)} if find_name("time_elapsed", cells) else {})  # jsPsych's unit
     for role, others in usual.items():
@@ -59,7 +62,10 @@ def _roles(cells: pd.DataFrame, mapping: TableMapping, path: Path) -> dict[str, 
     return roles
 
 
-def _selected(cells: pd.DataFrame, mapping: TableMapping, path: Path, dropped: Counter[str]) -> pd.DataFrame:
+def select_rows(
+    cells: pd.DataFrame, mapping: TableMapping, path: Path, dropped: Counter[str]
+) -> pd.DataFrame:
+    """The rows that `keep` and `drop` leave. The others are counted in `dropped`."""
     for rules, keep in ((mapping.keep, True), (mapping.drop, False)):
         for name, values in rules.items():
             kept = each(cells[_column(cells, name, path)], _code).isin(list(map(_code, values))) == keep
@@ -136,48 +142,55 @@ def _refuse_practice(cells: pd.DataFrame, declared: Sequence[str], listener: pd.
             raise fault(column, marked, path, problem)
 
 
-def map_trials(cells: pd.DataFrame, mapping: TableMapping, path: Path) -> tuple[pd.DataFrame, Counter[str]]:
-    """One file's trials, followed by its other columns, and the rows that were not trials, by reason."""
-    dropped = Counter(cells.attrs.get("dropped", {}))
-    cells = cells if find_name("file", cells) else cells.assign(file=path.stem)
-    cells.attrs = {}
+def _scored(
+    cells: pd.DataFrame, roles: dict[str, list[str]], mapping: TableMapping, path: Path
+) -> pd.DataFrame:
+    """The right answer and the response, either of which may follow from the other and `correct`."""
+    pair = ("correct_answer", "response")
+    found = {
+        role: _answers(cells[roles[role][0]], role, mapping.answers, path) for role in pair if role in roles
+    }
+    if len(found) == 1:
+        (known,), right = found.values(), _flags(cells[roles["correct"][0]], path)
+        opposite = known.map(dict(zip(mapping.answers, reversed(mapping.answers), strict=True)))
+        found = dict.fromkeys(pair, known.where(right.fillna(True), opposite).where(right.notna())) | found
+    return pd.DataFrame(found)
+
+
+def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: Counter[str]) -> pd.DataFrame:
+    """One file's trials, followed by its other columns. Rows that are not trials are counted in `dropped`."""
     roles = _roles(cells, mapping, path)
-    cells = _selected(cells, mapping, path, dropped)
-    single = {role: cells[names[0]] for role, names in roles.items()}
-    trials = pd.DataFrame(
-        {
-            role: _label(cells[roles[role]], role, mapping.columns.get(role, ()), path)
-            for role in _LABELS
-            if role in roles
-        }
-    )
-    for role in ("correct_answer", "response"):
-        if role in roles:
-            trials[role] = _answers(single[role], role, mapping.answers, path)
-    for known, lacking in (("response", "correct_answer"), ("correct_answer", "response")):
-        if lacking not in roles:
-            right = _flags(single["correct"], path)
-            opposite = trials[known].map(dict(zip(mapping.answers, reversed(mapping.answers), strict=True)))
-            trials[lacking] = trials[known].where(right.fillna(True), opposite).where(right.notna())
+    cells = select_rows(cells, mapping, path, dropped)
+    scored = _scored(cells, roles, mapping, path).dropna(subset="correct_answer")
+    dropped["no right answer"] += len(cells) - len(scored)
+    cells = cells.loc[scored.index]
+    labels = {
+        role: _label(cells[roles[role]], role, mapping.columns.get(role, ()), path)
+        for role in _LABELS
+        if role in roles
+    }
+    trials = pd.DataFrame(labels).join(scored)
+    for role in trials.columns.intersection(["participant", "condition", "excerpt"]):
+        dropped[f"no {role}"] += int(trials[role].isna().sum())
+        trials = trials[trials[role].notna()]
+    cells = cells.loc[trials.index]
     for role in ("catch", "training", "screening_passed"):
         if role in roles:
-            trials[role] = _flags(single[role], path)
+            trials[role] = _flags(cells[roles[role][0]], path)
     if "excluded" in roles:
-        trials["excluded"] = single["excluded"]
-    needed = {"correct_answer": "right answer", "participant": "listener", "condition": "condition"}
-    for role, name in (needed | {"excerpt": "excerpt"}).items():
-        if role in trials:
-            dropped[f"no {name}"] += int(trials[role].isna().sum())
-            trials = trials[trials[role].notna()]
-    cells = cells.loc[trials.index]
+        trials["excluded"] = cells[roles["excluded"][0]]
     for role, name, unit in (("confidence", "confidence", 1), ("rt_ms", "rt_s", 1000), ("rt_s", "rt_s", 1)):
         if role in roles and (name not in trials or role in mapping.columns):
             trials[name] = as_numbers(cells[roles[role][0]], path) / unit
     if "training" not in roles:
-        declared = [*mapping.keep, *mapping.drop, *(n for names in mapping.columns.values() for n in names)]
+        declared = [
+            *mapping.keep,
+            *mapping.drop,
+            *(n for names in mapping.columns.values() for n in names if n),
+        ]
         _refuse_practice(cells[trials["response"].notna()], declared, trials["participant"], path)
     trials["correct"] = trials["response"] == trials["correct_answer"]
     rest = cells.loc[:, (cells != "").any()].drop(columns=["file", *roles.keys() & trials], errors="ignore")
     ours = {*ROLES, "row", "timed_out", "interrupted", "underruns", "state", "build"}
     rest = rest.rename(columns=lambda name: f"source_{name}" if name in ours else name)
-    return pd.concat([trials.assign(file=str(path), row=trials.index), rest], axis=1), dropped
+    return pd.concat([trials.assign(file=str(path), row=trials.index), rest], axis=1)

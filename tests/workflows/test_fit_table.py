@@ -1,0 +1,38 @@
+import pytest
+
+import deadpan
+from deadpan import DeadpanError
+from deadpan.workflows.fit_table import fit_table
+from tests.support.responses import simulated_table
+
+
+def test_plain_tables_are_stacked(tmp_path):
+    (tmp_path / "a.csv").write_text("Y,x,event\n1,0.5,trial\n,,pause\n")
+    (tmp_path / "b.csv").write_text("event;x;y\ntrial;2;0\n")
+    (tmp_path / "notes.csv").write_text("who,what\nann,late\n")
+    table = fit_table([tmp_path], ["y", "x"], ["file"], keep={"event": "trial"})
+    assert table[["y", "x", "file"]].to_numpy().tolist() == [[1, 0.5, "a"], [0, 2, "b"]]
+    assert table.attrs["dropped"] == {"event is not trial": 1, "in notes.csv, which lacks a column": 1}
+    (tmp_path / "c.csv").write_text("y,x\n" + "1,1\n" * 9 + "1,?\n")
+    with pytest.raises(DeadpanError, match=r"row 11 of c\.csv, column 'x'"):
+        fit_table([tmp_path], ["y", "x"])
+    (tmp_path / "c.csv").write_text("y,z\n1,1\n")
+    with pytest.raises(DeadpanError, match=r"c\.csv has no column 'x'"):
+        fit_table([tmp_path], ["y", "x"])
+
+
+def test_mapped_tables_keep_their_other_columns():
+    source = simulated_table(2).assign(Tempo=["60", "72,5"] * 24).replace({"same": "s"})
+    table = fit_table([source], ["said_signal", "tempo"], ["participant"], answers={"same": "s"})
+    assert table["tempo"].tolist() == [60, 72.5] * 24
+    assert table["said_signal"].tolist() == (source["response"] == "different").tolist()
+    assert table["signal"].tolist() == source["correct_answer"].map({"s": -0.5, "different": 0.5}).tolist()
+
+
+def test_a_study_gives_its_trials_and_form_answers(study):
+    deadpan.simulate(study, 2)
+    table = fit_table([study], ["correct", "lessons_years"], simulated=True)
+    assert table["lessons_years"].tolist() == [12] * 12 + [0] * 12 and table.attrs["dropped"] == {
+        "training": 6
+    }
+    assert table["condition"].cat.categories[0] == "unaltered" and "simulated" in table.attrs["notes"][0]
