@@ -28,19 +28,18 @@ def _draw_category(axes: Axes, category: Category, colour: str, size: float) -> 
 def _draw_map(axes: Axes, categories: Sequence[Category], colours: dict[str, str]) -> None:
     axes.fill(*CORNERS.T, facecolor="none", edgecolor="black", linewidth=0.8)
     for side, (name, turn) in enumerate([("first", 0), ("second", -60), ("third", 60)]):
+        outward = -CORNERS[side - 1] / np.linalg.norm(CORNERS[side - 1])
         for share in (0.25, 0.5, 0.75):
             ends = intervals_to_point(np.roll([[share, 1 - share, 0], [share, 0, 1 - share]], side, axis=1))
             axes.plot(*ends.T, color=GREY, linewidth=0.3, zorder=0)
-            outward = -CORNERS[side - 1] / np.linalg.norm(CORNERS[side - 1])
-            axes.text(
-                *ends[0] + 0.025 * outward, f"{share:g}", ha="center", va="center", size=8, rotation=turn
-            )
-        label = -CORNERS[side - 1] / 2 + 0.08 * outward
-        axes.text(*label, f"{name} interval", ha="center", va="center", rotation=turn)
+            x, y = ends[0] + 0.025 * outward
+            axes.text(x, y, f"{share:g}", ha="center", va="center", size=8, rotation=turn)
+        x, y = -CORNERS[side - 1] / 2 + 0.08 * outward
+        axes.text(x, y, f"{name} interval", ha="center", va="center", rotation=turn)
     for category in categories:
         _draw_category(axes, category, colours.get(category.name, GREY), 2.5)
         axes.annotate(
-            category.name, category.modal, (0, 3), textcoords="offset points", ha="center", size=6.5
+            category.name, tuple(category.modal), (0, 3), textcoords="offset points", ha="center", size=6.5
         )
     axes.set(xlim=(-0.52, 0.52), ylim=(-0.4, 0.6))
 

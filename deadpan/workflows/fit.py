@@ -30,14 +30,22 @@ def _read(table: Source, formulas: Sequence[str], sheet: str | None) -> tuple[pd
     if isinstance(table, pd.DataFrame):
         return table, names
     bars = [bar for formula in parsed for bar in formula.bars]
-    terms = [term for formula in parsed for term in formula.fixed] + [term for bar in bars for term in bar.effects]
+    terms = [term for formula in parsed for term in formula.fixed] + [
+        term for bar in bars for term in bar.effects
+    ]
     groups = {node.value for bar in bars for node in bar.groups if node.kind == "name"}
     labels = groups - {name for term in terms for node in term for name in node.names()}
     return read_table(Path(table), list(dict.fromkeys(names)), text=labels, sheet=sheet), names
 
 
 def fit(
-    table: Source, formula: str, *, link: Link = "logit", sheet: str | None = None, bootstrap: int = 0, seed: int = 0
+    table: Source,
+    formula: str,
+    *,
+    link: Link = "logit",
+    sheet: str | None = None,
+    bootstrap: int = 0,
+    seed: int = 0,
 ) -> GlmmFit:
     """Fit an lme4 formula. Terms that separation makes infinite are NaN, and listed in `separated`.
 
@@ -46,17 +54,23 @@ def fit(
     data, _ = _read(table, [formula], sheet)
     model = Model(build_design(formula, data), link)
     found = model.fit_what_is_finite()
-    skipped = [f"Rows left out ({reason}): {count}." for reason, count in data.attrs.get("dropped", {}).items()]
+    skipped = [
+        f"Rows left out ({reason}): {count}." for reason, count in data.attrs.get("dropped", {}).items()
+    ]
     found = replace(found, messages=skipped + found.messages)
     if not bootstrap:
         return found
     draws = bootstrap_estimates(model, found, Model.fit_what_is_finite, bootstrap, seed)
     if failed := int(np.isnan(draws).any(axis=1).sum()):
-        found.messages.append(f"{failed} refits had an infinite or unsure estimate, which widens its interval.")
+        found.messages.append(
+            f"{failed} refits had an infinite or unsure estimate, which widens its interval."
+        )
     return replace(found, bootstrap=percentile_intervals(draws))
 
 
-def fit_lme4(table: Source, formula: str, *, link: Link = "logit", sheet: str | None = None) -> dict[str, Any]:
+def fit_lme4(
+    table: Source, formula: str, *, link: Link = "logit", sheet: str | None = None
+) -> dict[str, Any]:
     """The same fit by R's lme4: `logLik`, `singular`, `fixed_effects`, `messages` and `version`."""
     return fit_with_lme4(formula, _read(table, [formula], sheet)[0], link)
 

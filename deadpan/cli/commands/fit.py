@@ -33,14 +33,25 @@ def _beside(model: Any, lme4: dict[str, Any]) -> list[str]:
 @click.argument("table", type=FILE)
 @click.option("--formula", required=True, help="As in lme4: 'y ~ x + (1 + x | participant)'.")
 @click.option("--link", type=click.Choice(["logit", "probit"]), default="logit")
-@click.option("--engine", type=click.Choice(["native", "lme4"]), default="native", help="lme4 shows both fits.")
-@click.option("--compare", multiple=True, metavar="FORMULA", help="Another model, for AIC and likelihood ratios.")
+@click.option(
+    "--engine", type=click.Choice(["native", "lme4"]), default="native", help="lme4 shows both fits."
+)
+@click.option(
+    "--compare", multiple=True, metavar="FORMULA", help="Another model, for AIC and likelihood ratios."
+)
 @click.option("--bootstrap", default=0, metavar="N", help="Intervals from N parametric refits.")
 @click.option("--seed", default=0, help="For the bootstrap.")
 @click.option("--sheet", help="The sheet of a workbook.")
 @json_option
 def fit(
-    table: Path, formula: str, engine: str, compare: tuple[str, ...], bootstrap: int, seed: int, as_json: bool, **shared: Any
+    table: Path,
+    formula: str,
+    engine: str,
+    compare: tuple[str, ...],
+    bootstrap: int,
+    seed: int,
+    as_json: bool,
+    **shared: Any,
 ) -> None:
     """Fit a binomial mixed model to a table."""
     from deadpan.workflows.fit import compare_fits, fit, fit_lme4
@@ -54,7 +65,10 @@ def fit(
     ]
     for term in model.random_effects:
         lines += [f"SD of {name} over {term.group}: {sd:.4f}" for name, sd in term.sd.items()]
-        lines += [f"Correlation of {a} and {b} over {term.group}: {r:.3f}" for (a, b), r in term.correlations.items()]
+        lines += [
+            f"Correlation of {a} and {b} over {term.group}: {r:.3f}"
+            for (a, b), r in term.correlations.items()
+        ]
     lines += model.messages
     if engine == "lme4":
         lme4 = fit_lme4(table, formula, **shared)

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from deadpan.core.errors import DeadpanError
-from deadpan.music.arrays import Floats
+from deadpan.music.arrays import Array, Floats
 from deadpan.music.rhythm.categories import Categories, Category
 from deadpan.music.rhythm.space import CORNERS, Ratio, intervals_to_point, ratio_name
 
@@ -19,7 +19,7 @@ _CLEARANCE = 0.98
 _EDGE = np.linspace(CORNERS, np.roll(CORNERS, 1, axis=0), 20, endpoint=False).reshape(-1, 2)
 
 
-def _ellipse(ratio: Ratio, points: Floats, chosen: Floats, heard: Floats) -> Category:
+def _ellipse(ratio: Ratio, points: Floats, chosen: Array, heard: Array) -> Category:
     """The most likely ellipse, where the chance of the response falls logistically with distance."""
     weights = chosen**3 / heard**2
     centre = np.average(points, axis=0, weights=weights)

@@ -33,7 +33,9 @@ class RandomEffects:
     @property
     def correlations(self) -> dict[tuple[str, str], float]:
         unit = self.root / np.linalg.norm(self.root, axis=1, keepdims=True).clip(1e-300)
-        return {(a, b): float(u @ v) for (a, u), (b, v) in combinations(zip(self.names, unit, strict=True), 2)}
+        return {
+            (a, b): float(u @ v) for (a, u), (b, v) in combinations(zip(self.names, unit, strict=True), 2)
+        }
 
     @property
     def modes(self) -> pd.DataFrame:

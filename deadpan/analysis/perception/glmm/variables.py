@@ -159,7 +159,9 @@ class Variables:
                 raise DeadpanError(f"'{args[0]}' is never {args[1]}. {suggest(args[1].value, levels[:50])}")
             return _ARITHMETIC[form](codes, levels.index(args[1].value))
         if form not in _ARITHMETIC:
-            raise DeadpanError(f"'{node}' cannot be used there, or with those options. Compute it as a column.")
+            raise DeadpanError(
+                f"'{node}' cannot be used there, or with those options. Compute it as a column."
+            )
         numbers = [self.numbers(arg) for arg in args]
         with np.errstate(all="ignore"):
             return _ARITHMETIC[form](*(finite(x, arg) for x, arg in zip(numbers, args, strict=True)))
