@@ -97,7 +97,8 @@ class Curves:
             full["beat"] = full["position_beats"] - full["position_beats"].groupby(playing).transform("first")
         if "beats_in_bar" not in full:
             full["beats_in_bar"] = np.floor(full["beat"].groupby(playing).transform("max")) + 1
-        return cls(name=name, **({"piece": "", "performer": name} | labels), **full.to_dict("series"))
+        labels = {"piece": "", "performer": name} | labels
+        return cls(name=name, **labels, **full.to_dict("series"))
 
     @classmethod
     def from_performance(

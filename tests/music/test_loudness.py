@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import pyloudnorm
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -89,6 +90,14 @@ def test_the_ebu_cases(corpus):
         sound = np.concatenate([tone(1000, *segment, 48000) for segment in segments])
         measured = integrated_lufs(np.c_[sound, sound], 48000)
         assert measured == pytest.approx(case.expected_integrated_lufs, abs=case.tolerance_lu)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 5])
+def test_integrated_loudness_equals_pyloudnorms(channels):
+    rng = np.random.default_rng(channels)
+    sound = rng.normal(size=(96000, channels)) * np.repeat(10 ** rng.uniform(-5, -1, 12), 8000)[:, None]
+    expected = pyloudnorm.Meter(16000, filter_class="DeMan").integrated_loudness(sound)
+    assert integrated_lufs(sound, 16000) == pytest.approx(expected, abs=1e-3)
 
 
 def test_momentary_loudness_covers_the_window_that_ends_at_its_time():

@@ -68,7 +68,7 @@ def nearest_figure(panel: Panel, name: str) -> Figure:
             nearest = nearest_scape(values[name], values[names.index], lengths.tolist())
             shown = nearest[np.searchsorted(lengths, heights)]
             area = np.bincount(shown[shown >= 0], minlength=len(names))
-            order, most = np.argsort(-area, kind="stable"), min(np.count_nonzero(area), len(COLOURS) - 1)
+            order, most = np.argsort(-area, kind="stable"), min(int(np.count_nonzero(area)), len(COLOURS) - 1)
             if len(names) < len(COLOURS):  # everyone keeps one colour
                 order, most = np.arange(len(names)), len(names)
             rank = np.where(nearest < 0, np.nan, np.minimum(np.argsort(order), most)[nearest])

@@ -15,7 +15,7 @@ def summary(panel: Panel) -> pd.DataFrame:
     for name, curves in panel.curves.items():
         beats = pd.Series(np.diff(curves.position_beats)).mask(curves.doubtful[:-1] | curves.doubtful[1:])
         seconds = (beats * curves.beat_period_s[:-1]).sum(min_count=1)
-        row = {"name": name, "performer": curves.performer, "year": curves.year}
+        row: dict[str, object] = {"name": name, "performer": curves.performer, "year": curves.year}
         row |= {"duration_s": np.ptp(curves.time_s), "overall_bpm": 60 * beats.sum() / seconds}
         for measure, values in (("tempo", panel.tempo[name]), ("loudness", panel.loudness[name])):
             row |= {f"{measure}_mean": values.mean(), f"{measure}_sd": values.std()}
