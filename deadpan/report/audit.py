@@ -152,7 +152,7 @@ def _takes(study: Study, audit: Audit) -> Section:
     fate = {
         "repair": "All were repaired before any condition.",
         "keep": "Unisons were merged; extra and missing notes were kept as played.",
-        "exclude": f"These takes were excluded: {', '.join(audit.excluded)}.",
+        "exclude": f"Takes excluded for extra or missing notes: {', '.join(audit.excluded) or 'none'}.",
     }[study.spec.stimuli.note_errors]
     count = len(audit.note_errors)
     if audit.build.takes:

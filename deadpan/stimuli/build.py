@@ -118,7 +118,9 @@ def build_study(
 
     played = [recipe for recipe in recipes if not spec.excerpts[recipe.source.excerpt].is_audio]
     takes = load_takes(study, list(dict.fromkeys(recipe.source for recipe in played)), on_bad)
-    usable = {t.source: t for t in takes if not (t.errors and spec.stimuli.note_errors == "exclude")}
+    # An ornament or a unison is no slip of the performer's.
+    refused = {"extra", "missing"} if spec.stimuli.note_errors == "exclude" else set()
+    usable = {take.source: take for take in takes if not refused & {error.kind for error in take.errors}}
     reference = dict.fromkeys(r.source for r in played if r.columns["reference"] and r.source in usable)
     contexts = excerpt_contexts(study, [usable[source] for source in reference], instrument, frozen)
     earlier = {(row.key, row.recipe, row.flat_velocity): row for row in previous if intact(row.performance)}

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -95,6 +96,20 @@ def test_a_level_that_falls_with_velocity_is_found_only_where_it_is_in_use(study
     assert (drop.softer, drop.harder) == (107, 108) and 1 < drop.drop_db < 2.5
     assert level_drop(TwoLayers(48000), [soft]) is None
     assert level_drop(open_instrument(default_instrument(synth), 48000, study), [loud, soft]) is None
+
+
+def test_musescore_general_is_flagged(study, fluidsynth):
+    font = "/usr/share/sounds/sf3/MuseScore_General_Lite.sf3"
+    if not Path(font).exists():
+        pytest.skip("needs the SoundFont MuseScore General Lite")
+    loud = [{"centre-velocity": 106}]
+    edit(
+        study,
+        instrument={"synth": "fluidsynth", "soundfont": font},
+        excerpts={"rise": {}},
+        conditions={"loud": loud},
+    )
+    assert re.match(r"instrument: velocity 1\d\d is \d\.\d dB quieter than 10\d", update(study).flags[-1])
 
 
 def test_the_tables_and_the_sessions_length(study):

@@ -18,7 +18,7 @@ from deadpan.stimuli.manipulations import BUILT_IN
 from deadpan.stimuli.manipulations.base import Context, manipulation
 from deadpan.stimuli.manipulations.chain import apply_chain, read_chain
 from deadpan.stimuli.manipulations.controls import sounding_s
-from deadpan.workflows.transform import manipulate
+from deadpan.workflows.transform import load_take, manipulate
 
 cues = st.lists(
     st.sampled_from([*FIELDS, "timing", "velocity", "pedal", "expression"]), min_size=1, max_size=3
@@ -159,7 +159,34 @@ def test_scaling_is_proportional_and_zero_is_deadpan(seed, amount):
     assert not changed_cues(flat, deadpan)
 
 
-def test_cues_of_a_take_worked_by_hand():
+@pytest.mark.parametrize("piece", ["Chopin_op10_no3", "Schubert_D783_no15"])
+def test_real_takes_pass_verification_in_every_manipulation(corpus, piece):
+    vienna = corpus("vienna4x22")
+    take, other = (
+        load_take(
+            vienna / "midi" / f"{piece}_{who}.mid",
+            vienna / "musicxml" / f"{piece}.musicxml",
+            match=vienna / "match" / f"{piece}_{who}.match",
+        )
+        for who in ("p03", "p17")
+    )
+    steps = [{"scale": cue, "amount": amount} for cue in FIELDS for amount in (0, 2.5)]
+    steps += [
+        "deadpan-timing",
+        "equal-duration",
+        "melody-only",
+        {"morph": 0.5},
+        "average",
+        "reverse",
+        "shuffle",
+    ]
+    for step in steps:
+        result = manipulate(take, step, others={"p17": other})
+        assert 0.5 < sounding_s(result) / sounding_s(take) < 2
+        assert len(result) == len(take) or step == "melody-only"
+
+
+def test_cues_of_a_worked_example():
     bars = Bars([1], [0], [3], [1])
     score = Score(list("abcde"), [48, 60, 62, 64, 65], [0, 0, 0.5, 1, 2], [1, 0.5, 0.5, 1, 1], [0] * 5, bars)
     onset, offset = [0.01, -0.01, 0.6, 1, 3], [1, 0.3, 1, 2, 4]

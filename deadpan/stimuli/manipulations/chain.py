@@ -43,7 +43,10 @@ def _link(entry: str | dict[str, Any], known: Mapping[str, Manipulation], folder
     name = next((key for key in options if key in known), next(iter(options), ""))
     if name not in known:
         raise DeadpanError(f"there is no manipulation '{name}'. {suggest(name, known)}")
-    parameters = dict(list(inspect.signature(known[name].function, eval_str=True).parameters.items())[2:])
+    signature = list(inspect.signature(known[name].function, eval_str=True).parameters.items())
+    if len(signature) < 2:
+        raise DeadpanError(f"the function of {name} must take (performance, context) before any options.")
+    parameters = dict(signature[2:])
     first = options.pop(name)
     if first is not True:
         options[next(iter(parameters), name)] = first
