@@ -29,8 +29,8 @@ def excerpt_contexts(
     spec, flat = study.spec, study.spec.stimuli.flat_velocity
     if flat == "study" and reference:
         tested = [take for take in reference if not spec.excerpts[take.source.excerpt].training]
-        settled = (row.flat_velocity for row in frozen if row.performance)
-        flat = next(settled, None) or mean_velocity(tested or reference)
+        settled = [row.flat_velocity for row in frozen if row.performance]
+        flat = settled[0] if settled else mean_velocity(tested or reference)
     contexts = {}
     for name, excerpt in spec.excerpts.items():
         if own := [take for take in reference if take.source.excerpt == name]:

@@ -72,7 +72,8 @@ def audio_drafts(
         try:
             return integrated_lufs(read_stereo(source.path, rate), rate)
         except DeadpanError as error:
-            return on_bad(source, str(error))
+            on_bad(source, str(error))
+            return None
 
     measured = zip(sources, parallel_map(measure, sources, "Reading", threads=True), strict=True)
     lufs = {source: level for source, level in measured if level is not None}
