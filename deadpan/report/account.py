@@ -10,6 +10,7 @@ def subtitle(responses: Responses) -> str:
     trials = responses.trials
     counts = {
         "Listeners": trials["participant"].nunique(),
+        "Excluded": len(responses.excluded),
         "Trials": len(trials),
         "Excerpts": trials["excerpt"].nunique() if "excerpt" in trials else 0,
         "Performers": len(

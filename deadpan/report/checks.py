@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator
 
 from deadpan.analysis.perception.checks import doubtful_listeners, drift, front_ends, is_scored
 from deadpan.analysis.perception.groups import compare_groups
@@ -36,9 +36,12 @@ def _session_figure(trials: pd.DataFrame, order: str) -> Figure:
             axes.hist(times, np.geomspace(times.min(), times.max(), 41), histtype="stepfilled")
             axes.set(xscale="log", xlabel="response time (s)", ylabel="trials")
             axes.xaxis.set_major_formatter("{x:g}")
-            axes.xaxis.set_minor_formatter("{x:g}" if times.max() < 10 * times.min() else NullFormatter())
+            axes.xaxis.set_major_locator(
+                LogLocator(subs=(1, 2, 5) if times.max() < 1000 * times.min() else (1,))
+            )
+            axes.minorticks_off()
 
-    caption = "Learning or fatigue shows as a slope (mean over listeners ± standard error)."
+    caption = "In the order of trials, a slope is learning or fatigue (mean of listeners ± standard error)."
     return figure(
         "diagnostic-session", caption + " Right: response times." * timed, draw, (4.5 * (1 + timed), 2.8)
     )
@@ -74,11 +77,12 @@ def front_ends_part(responses: Responses, main: Part) -> Part | None:
     if "front_end" not in trials or trials["front_end"].nunique() < 2:
         return None
     scores, cells, contrasts = front_ends(trials), pd.DataFrame(), pd.DataFrame()
-    notes = ["Listeners were not assigned to front ends at random, so a difference may lie in who took part."]
+    notes = ["Unless listeners were assigned to front ends at random, a difference may lie in who took part."]
     if isinstance(main.results, ListeningResults):
         model = main.results.sensitivity
         table = model.table.assign(group=pd.Categorical(trials["front_end"]))
         cells, contrasts = compare_groups(table, model.task, model.margin, notes)
+    named, contrasts = (table.rename(columns={"group": "front_end"}) for table in (cells, contrasts))
     if len(contrasts):
         findings = contrast_findings(
             contrasts, responses.spec.margin, responses.answers, "with the {} front end"
@@ -97,7 +101,7 @@ def front_ends_part(responses: Responses, main: Part) -> Part | None:
                 estimates_figure(
                     "front-ends", "Each front end, with 95% intervals.", cells, responses.answers[1]
                 ),
-                estimates_table("front-end-estimates", "Each front end and condition", cells),
+                estimates_table("front-end-estimates", "Each front end and condition", named),
                 estimates_table(
                     "front-end-contrasts", "Differences, averaged over the conditions", contrasts
                 ),
@@ -107,5 +111,5 @@ def front_ends_part(responses: Responses, main: Part) -> Part | None:
         return [Section(" and ".join(scores["front_end"]).capitalize(), blocks)]
 
     return Part(
-        sections, findings, {"front_ends": {"scores": scores, "estimates": cells, "contrasts": contrasts}}
+        sections, findings, {"front_ends": {"scores": scores, "estimates": named, "contrasts": contrasts}}
     )

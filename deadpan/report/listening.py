@@ -14,6 +14,7 @@ from deadpan.report.part import Part
 
 _HEADINGS = {
     "participant": "listener",
+    "front_end": "front end",
     **{name: name for name in ("group", "excerpt", "condition", "reference", "measure", "estimate")},
     "lower": "95% from",
     "upper": "to",

@@ -52,7 +52,7 @@ def test_raw_psychopy_files_give_the_authors_trials(corpus):
     assert (ours["response"] == "higher").tolist() == theirs["response"].tolist()
     assert (ours["correct_answer"] == "higher").tolist() == theirs["answer"].tolist()
     assert ours["correct"].tolist() == theirs["correct"].tolist()
-    # The authors recoded `difficulty` afterwards.
+    # `difficulty` has other values in their table than in the raw files.
     numbers = ["interval", "shift_size", "jnd", "version"]
     assert (
         ours[["participant", "rt_s", *numbers]].astype(float).to_numpy()

@@ -137,10 +137,11 @@ def _joined(tables: dict[Path, pd.DataFrame], mapping: TableMapping) -> pd.DataF
 def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
     tables, dropped, notes = _each_table(sources, mapping, partial(map_trials, mapping))
     trials = _joined(tables, mapping)
-    _refuse_copies(trials)
-    if (spread := trials.groupby("participant")["file"].nunique() > 1).any():
+    spread = trials[trials.groupby("participant")["file"].transform("nunique") > 1]
+    _refuse_copies(spread)
+    if len(spread):
         notes.append(
-            f"Each taken as one listener, though in several files: {', '.join(spread.index[spread])}."
+            f"Each taken as one listener, though in several files: {', '.join(spread['participant'].unique())}."
         )
     return ReadTrials(trials, list(tables), dropped, notes)
 
