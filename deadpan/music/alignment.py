@@ -24,7 +24,7 @@ from deadpan.music.score import Score
 if TYPE_CHECKING:
     import pandas as pd
 
-LEAST_AGREEMENT = 0.65
+LEAST_AGREEMENT = 0.7
 _EDGE_CHORDS = 4
 _PIECE_NOTES, _MARGIN_NOTES = 250, 30
 
@@ -76,11 +76,9 @@ def _agreement(pitch: Ints, path: Ints, stretches: list[tuple[Ints, int, int]], 
     return 2 * matched / (counted.sum() + written)
 
 
-def _pair_leftovers(
-    index: Ints, notes: Ints, take: Performance, score: Score, chord_of: Ints, path: Ints
-) -> None:
-    """An extra note beside a missing one of its pitch is that note. parangonar leaves such pairs at grace
-    notes and spread chords."""
+def _tidy(index: Ints, notes: Ints, take: Performance, score: Score, chord_of: Ints, path: Ints) -> None:
+    """Mend two habits of parangonar's in `index`, among the played `notes` of one stretch."""
+    # At grace notes and spread chords it leaves an extra note beside a missing one of the same pitch.
     missing = np.setdiff1d(np.arange(len(score)), index)
     for note in notes[index[notes] == EXTRA]:
         fits = np.flatnonzero(score.pitch[missing] == take.pitch[note])
@@ -88,6 +86,11 @@ def _pair_leftovers(
         if distance.min(initial=_EDGE_CHORDS) <= 1:
             index[note] = missing[nearest := fits[distance.argmin()]]
             missing = np.delete(missing, nearest)
+    # It takes any stroke of a trill for the written note, which should be the first.
+    for note in notes[(index[notes] != EXTRA) & score.ornamented[index[notes]]]:
+        same = notes[(notes < note) & (index[notes] == EXTRA) & (take.pitch[notes] == take.pitch[note])]
+        if len(earlier := same[path[same] >= chord_of[index[note]]]):
+            index[earlier[0]], index[note] = index[note], EXTRA
 
 
 def _match(take: Performance, score: Score) -> Ints:
@@ -104,6 +107,9 @@ def _match(take: Performance, score: Score) -> Ints:
     final = np.flatnonzero(path >= path.max() - _EDGE_CHORDS)[-1]
     index, free_until = np.full(len(take), EXTRA), len(chords.quarters)
     for notes, first, last in reversed([stretch for stretch in stretches if stretch[0][0] <= final]):
+        fresh = np.unique(128 * path[notes] + take.pitch[notes], return_index=True)[1]
+        fresh = fresh[chords.holds[take.pitch, path][notes[fresh]]]
+        notes = notes[: fresh.max(initial=0) + 1]  # nothing of the score comes after that
         at, later = path[notes], free_until
         for core in reversed(np.array_split(notes, max(round(len(notes) / _PIECE_NOTES), 1))):
             # Pieces overlap, and each answers for the chords from its own first to the next piece's.
@@ -123,7 +129,7 @@ def _match(take: Performance, score: Score) -> Ints:
             )
             index[strokes[mine]] = heads[mine]
             free_until = own
-        _pair_leftovers(index, notes[at < later], take, score, chords.of_note, path)
+        _tidy(index, notes[at < later], take, score, chords.of_note, path)
     return index
 
 

@@ -4,6 +4,7 @@ This tells whether the take is of the piece at all, and where to cut it for note
 a take of part of the piece) and go back (a fresh start, a repeat that the score does not have).
 """
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,8 @@ class Chords:
     of_note: Ints
     quarters: Floats
     grace: Array
+    closes_repeat: Array
+    """Whether the music goes on differently after a later playing of the chord."""
     holds: Array
     """By pitch and chord."""
     ornament: Array
@@ -44,7 +47,11 @@ class Chords:
         for note in np.flatnonzero(score.ornamented):
             low, high = max(score.pitch[note] - ORNAMENT_SEMITONES, 0), score.pitch[note] + ORNAMENT_SEMITONES
             ornament[low : high + 1, of_note[note] : ends[note]] = True
-        return cls(of_note, quarters, score.grace_rank[first] > 0, holds, ornament)
+        written = [re.sub(r"-\d+$", "", name) for name in score.id[first].tolist()]
+        then = [*written[1:], ""]
+        last_then = dict(zip(written, then, strict=True))
+        closes = np.array([last_then[name] != after for name, after in zip(written, then, strict=True)])
+        return cls(of_note, quarters, score.grace_rank[first] > 0, closes, holds, ornament)
 
 
 def _misfit(chords: Chords) -> Array:
@@ -63,7 +70,10 @@ def follow(pitch: Ints, onset_s: Floats, chords: Chords) -> tuple[Ints, Array]:
     through = np.cumsum(missed, dtype=np.int32)
     before = through - missed.astype(np.int32)
     leap = min(_LEAP, _WRONG * max(len(pitch) // 4, 2))
-    back = leap * 3 // 2
+    back = leap * 2 // 3
+    # A leap is cheap at the end of a repeat. Otherwise it would drift to wherever a note was missed.
+    to_close = np.minimum.accumulate(np.where(chords.closes_repeat, through, np.inf)[::-1])[::-1] - through
+    leap_from = np.minimum(leap // 3 + to_close, leap).astype(np.int32)
     apart = np.interp(np.diff(onset_s, prepend=-np.inf), [_TOGETHER_S, _APART_S], [0, _TIMING])
     stay, move = apart.round().astype(int).tolist(), (_TIMING - apart.round()).astype(int).tolist()
 
@@ -71,10 +81,9 @@ def follow(pitch: Ints, onset_s: Floats, chords: Chords) -> tuple[Ints, Array]:
         """From the costs of reaching each chord at note `first`, those at the notes of its block."""
         found = [cost]
         for note in range(first + 1, min(first + _BLOCK + 1, len(pitch))):
-            lowest = np.minimum.accumulate(cost)
             onward = np.minimum.accumulate(cost - through)[:-1] + before[1:]
-            np.minimum(onward + move[note], lowest[:-1] + leap, out=onward)
-            cost = np.minimum(cost + stay[note], lowest[-1] + back)
+            np.minimum(onward + move[note], np.minimum.accumulate(cost + leap_from)[:-1], out=onward)
+            cost = np.minimum(cost + stay[note], np.minimum.accumulate(cost[::-1])[::-1] + back)
             np.minimum(cost[1:], onward, out=cost[1:])
             cost += misfit[pitch[note]]
             found.append(cost)
@@ -87,15 +96,15 @@ def follow(pitch: Ints, onset_s: Floats, chords: Chords) -> tuple[Ints, Array]:
         starts[first] = block[-1]
         block = rows(first, block[-1])
     path, leapt = np.zeros(len(pitch), dtype=int), np.zeros(len(pitch), dtype=bool)
-    path[-1] = (block[-1] + np.minimum(through[-1] - through, leap)).argmin()
+    path[-1] = (block[-1] + np.minimum(through[-1] - through, leap_from)).argmin()
     for first in reversed(starts):
         if first != max(starts):
             block = rows(first, starts[first])
         for note in range(first + len(block) - 1, first, -1):
             at = path[note]
             step = np.full(len(through), back, dtype=np.int32)
-            step[:at] = np.minimum(before[at] + move[note] - through[:at], leap)
+            step[:at] = np.minimum(before[at] + move[note] - through[:at], leap_from[:at])
             step[at] = stay[note]
             path[note - 1] = came = (block[note - 1 - first] + step).argmin()
-            leapt[note] = step[came] >= leap
+            leapt[note] = came > at or (came < at and step[came] == leap_from[came])
     return path, leapt

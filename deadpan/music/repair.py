@@ -15,8 +15,8 @@ from deadpan.music.timemap import TimeMap
 GRACE_S = 0.06
 _NEIGHBOURS, _SEARCHED = 4, 64
 _ORNAMENT_LEAD_S = 0.25
-# So many extra notes in a row, and for so long, are music played twice rather than a slip.
-_DETOUR_NOTES, _DETOUR_S = 8, 2.0
+# Extra notes that hold the music up this long are a detour, if they are many or go over what was just played.
+_DETOUR_S, _DETOUR_NOTES = 2.0, 8
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,15 @@ def require_one_run(performance: Performance, passage: Passage) -> None:
     plain = performance.select(_ornament_of(performance, clock) == EXTRA)
     plain = plain.select(np.argsort(plain.onset_s, kind="stable"))
     matched = np.flatnonzero(plain.matched)
-    for gap in np.flatnonzero(np.diff(matched) > _DETOUR_NOTES):
+    for gap in np.flatnonzero(np.diff(matched) > 2):
         before, after = matched[gap : gap + 2]
         quarters = score.onset_quarters[plain.score_index[[before, after]]]
         delay_s = plain.onset_s[after] - plain.onset_s[before] - np.ptp(quarters) * 60 / clock.bpm
-        if passage.holds(quarters).all() and delay_s > _DETOUR_S:
+        extra = plain.pitch[before + 1 : after]
+        again = np.isin(extra, plain.pitch[max(before - len(extra), 0) : before + 1]).all()
+        if passage.holds(quarters).all() and delay_s > _DETOUR_S and (again or len(extra) >= _DETOUR_NOTES):
             raise DeadpanError(
-                f"Before bar {score.bars.number_at(quarters)[1]} goes on, the take has {after - before - 1} notes "
+                f"Before bar {score.bars.number_at(quarters)[1]} goes on, the take has {len(extra)} notes "
                 f"from {plain.onset_s[before + 1]:.1f} s that the score does not (a fresh start, a repeat or a cadenza). "
                 "Use another take, write them into the score, or choose other bars."
             )

@@ -84,7 +84,8 @@ def playing_order(bars: Sequence[Signs]) -> list[int]:
         if at != start and (bar.forward or past_endings):
             start, time = at, 1
         order.append(at)
-        limits.require_within("With its repeats, the score", len(order), limits.NOTES, "bars")
+        if len(order) > limits.NOTES:
+            raise ValueError(f"its repeats take it over the limit of {limits.NOTES:,} bars")
         if bar.times and not returned and (bar.ending or time < bar.times):
             at, time = start, time + 1
             continue

@@ -1,12 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import deadpan
 from deadpan import DeadpanError
+from deadpan.music.audio import read_audio, wav_bytes
+from deadpan.music.midi import midi_bytes, read_midi
 from deadpan.music.performance import Pedal, Performance
-from deadpan.stimuli.instruments import default_instrument, open_instrument
+from deadpan.stimuli.instruments import default_instrument, find_soundfont, open_instrument, tones
 from deadpan.study.stimulus_spec import InstrumentSpec
+from tests.support.fluid import play_itself, residual_db, window
 
 RATE = 48000
 
@@ -75,13 +80,57 @@ def test_the_builtin_piano_is_inharmonic_and_brighter_when_struck_harder():
     assert hz[tenth][hard[tenth].argmax()] > 2215
 
 
-@pytest.mark.parametrize("font", ["TimGM6mb.sf2", "MuseScore_General_Lite.sf3"])
-def test_other_fonts_play(fluidsynth, font):
+@pytest.fixture(scope="module", params=["FluidR3_GM.sf2", "TimGM6mb.sf2", "MuseScore_General_Lite.sf3"])
+def sampled(request, fluidsynth):
+    spec = InstrumentSpec(synth="fluidsynth", soundfont=request.param)
     try:
-        piano = open_instrument(InstrumentSpec(synth="fluidsynth", soundfont=font), RATE, Path())
+        return open_instrument(spec, RATE, Path()), find_soundfont(spec, Path())
     except DeadpanError:
-        pytest.skip(f"needs the SoundFont {font}")
-    assert level_db(piano.render(note())) > -70
+        pytest.skip(f"needs the SoundFont {request.param}")
+
+
+def test_a_pedalled_take_sounds_as_fluidsynth_plays_it(sampled, corpus):
+    take = window(read_midi(corpus("vienna4x22") / "midi" / "Schubert_D783_no15_p03.mid"), 3, 5)
+    assert len(take.sustain.spans()[0]) > 1
+    assert residual_db(sampled[0], take, sampled[1]) < -40
+
+
+@pytest.mark.parametrize("pitch", [60, 90])
+def test_a_long_release_decays_fully(sampled, pitch):
+    ours = sampled[0].render(short := note(0, 0.12, pitch))
+    whole = play_itself(short, sampled[1], RATE, 12 * RATE)
+    assert np.abs(whole[len(ours) - RATE // 10 :]).max() < np.abs(whole).max() * 10 ** (-65 / 20)
+
+
+def test_a_sound_does_not_depend_on_the_others_or_on_threads(fluidsynth, monkeypatch):
+    rng = np.random.default_rng(0)
+    takes = [
+        Performance(
+            onsets, onsets + rng.exponential(0.5, 12), rng.integers(60, 63, 12), rng.integers(1, 128, 12)
+        )
+        for onsets in rng.uniform(0, 1, (6, 12))
+    ]
+    alone = [open_instrument(default_instrument(), RATE, Path()).render(take) for take in takes[-2:]]
+    monkeypatch.setattr(tones, "_KEPT_BYTES", 2 * 10**6)
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(open_instrument(default_instrument(), RATE, Path()).render, takes))
+    for one, other in zip(alone, together[-2:], strict=True):
+        np.testing.assert_array_equal(one, other)
+
+
+def test_a_wav_file_holds_the_audio_to_half_a_step(tmp_path):
+    audio = np.random.default_rng(0).uniform(-1, 1, (40_001, 2)).astype(np.float32)
+    (tmp_path / "sound.wav").write_bytes(wav_bytes(audio, RATE))
+    read, rate = read_audio(tmp_path / "sound.wav")
+    assert rate == RATE and np.abs(read - audio).max() <= 2**-24
+
+
+def test_an_overlong_file_is_refused_before_anything_is_rendered(tmp_path):
+    for name, onset in {"short": 0, "long": 4000}.items():
+        (tmp_path / f"{name}.mid").write_bytes(midi_bytes(note(onset)))
+    with pytest.raises(DeadpanError, match=r"long.mid .* over the limit of 3,600"):
+        deadpan.render([tmp_path / "short.mid", tmp_path / "long.mid"], tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_file_that_is_no_font_is_refused(fluidsynth, tmp_path):
