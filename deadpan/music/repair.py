@@ -15,7 +15,7 @@ from deadpan.music.timemap import TimeMap
 GRACE_S = 0.06
 _NEIGHBOURS, _SEARCHED = 4, 64
 _ORNAMENT_LEAD_S = 0.25
-# Extra notes that hold the music up this long are a detour, if they are many or go over what was just played.
+# Extra notes that hold the music up this long are a detour, if they are many or repeat the notes around.
 _DETOUR_S, _DETOUR_NOTES = 2.0, 8
 
 
@@ -87,7 +87,7 @@ def require_one_run(performance: Performance, passage: Passage) -> None:
         quarters = score.onset_quarters[plain.score_index[[before, after]]]
         delay_s = plain.onset_s[after] - plain.onset_s[before] - np.ptp(quarters) * 60 / clock.bpm
         extra = plain.pitch[before + 1 : after]
-        again = np.isin(extra, plain.pitch[max(before - len(extra), 0) : before + 1]).all()
+        again = np.isin(extra, plain.pitch[matched[max(gap - len(extra), 0) : gap + 1 + len(extra)]]).all()
         if passage.holds(quarters).all() and delay_s > _DETOUR_S and (again or len(extra) >= _DETOUR_NOTES):
             raise DeadpanError(
                 f"Before bar {score.bars.number_at(quarters)[1]} goes on, the take has {len(extra)} notes "
