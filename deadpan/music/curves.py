@@ -115,11 +115,16 @@ class Curves:
             "doubtful": ~np.isin(written, onsets),
         }
         events = timed_events(score, per, pd.DataFrame({"quarters": written, **timing}))
-        quarters = events["quarters"].to_numpy()
-        event = np.maximum(np.searchsorted(quarters, onsets, side="right") - 1, 0)
-        struck = pd.Series(played.velocity).groupby(event).max()
-        events["loudness"] = np.interp(quarters, quarters[struck.index], struck)
+        events["loudness"] = peak_velocity(events["quarters"].to_numpy(), onsets, played.velocity)
         return cls.from_table(events, name=name, loudness_unit="velocity", **labels)
+
+
+def peak_velocity(events: Floats, onsets: Floats, velocity: Ints) -> Floats:
+    """The highest velocity from each event until the next, interpolated where nothing is struck."""
+    struck = (
+        pd.Series(velocity).groupby(np.maximum(np.searchsorted(events, onsets, side="right") - 1, 0)).max()
+    )
+    return np.interp(events, events[struck.index], struck)
 
 
 def score_events(score: Score, per: Per) -> pd.DataFrame:

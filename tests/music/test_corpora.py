@@ -90,11 +90,19 @@ def test_every_corpus_gives_curves_and_credit(corpus, name, piece, count):
         corpus_curves(name, corpus(name), ["x"])
 
 
-def test_beats_from_our_alignment_agree_with_asaps_annotations(corpus):
-    piece = "Bach/Fugue/bwv_885"
-    for each in corpus_curves("asap", corpus("asap"), [piece])[piece]:
-        marks = np.loadtxt(corpus("asap") / piece / f"{each.name}_annotations.txt", usecols=0)
-        assert (np.abs(marks[:, None] - each.time_s).min(axis=1) < 0.05).mean() > 0.9
+def test_asaps_beats_agree_with_our_own_alignment_of_its_notes(corpus):
+    piece = "Bach/Prelude/bwv_848"
+    marked, aligned = (
+        corpus_curves("asap", corpus("asap"), [piece], per)[piece][0] for per in ("beat", "note")
+    )
+    downbeats = [each.to_frame().query("beat == 0").set_index("bar")["time_s"] for each in (marked, aligned)]
+    assert ((downbeats[0] - downbeats[1]).abs() < 0.05).mean() > 0.95
+
+
+def test_an_asap_take_that_skips_a_bar_is_left_out_and_named(corpus):
+    (curves,) = corpus_curves("asap", corpus("asap"), ["Beethoven/Piano_Sonatas/16-1"]).values()
+    assert [len(each) for each in curves] == [648] * 7
+    assert "LuoJ03M is left out" in curves[0].remarks[1]
 
 
 def test_the_thesis_subset_and_its_markings(corpus):

@@ -56,9 +56,9 @@ def _performances(panel: Panel, a: str, b: str) -> Section:
     if len(passages := shape.doubtful_passages(panel)):
         blocks.append(Table("doubtful", "Doubtful passages, which no measure uses", passages))
     if remarks := [(name, remark) for name, curves in panel.curves.items() for remark in curves.remarks]:
-        blocks.append(
-            Table("remarks", "Remarks on the sources", pd.DataFrame(remarks, columns=["name", "remark"]))
-        )
+        groups = pd.DataFrame(remarks, columns=["performances", "remark"]).groupby("remark", sort=False)
+        whose = groups["performances"].agg(lambda some: "all" if len(some) == len(names) else ", ".join(some))
+        blocks.append(Table("remarks", "Remarks on the sources", whose.reset_index()))
     everything = pd.concat(
         curves.to_frame().assign(tempo_bpm=panel.tempo[n]) for n, curves in panel.curves.items()
     )

@@ -156,8 +156,9 @@ def test_hattos_copies_are_found_without_names_and_the_thesis_subset_is_clean(co
     mazurkas, found, subset = MazurkaBL(corpus("mazurkabl")), [], []
     chosen = {(each.piece, each.name) for each in mazurkas.thesis_subset()}
     for piece in mazurkas.pieces:
-        who = {each.name: each.performer for each in mazurkas.recordings(piece)}
-        panel = Panel.of([replace(each, performer="", year=None) for each in mazurkas.recordings(piece)])
+        recordings = mazurkas.recordings(piece)
+        who = {each.name: each.performer for each in recordings}
+        panel = Panel.of([replace(each, performer="", year=None) for each in recordings])
         for a, b in find_copies(panel)[["a", "b"]].to_numpy():
             found.append({who[a], who[b]})
             subset.append({(piece, a), (piece, b)} <= chosen)
