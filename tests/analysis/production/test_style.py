@@ -129,18 +129,19 @@ def test_what_is_held_out_when_the_label_is_the_performer():
         Design.of(three := pianists([0.1] * 3), schools(three))
 
 
-def test_copies_few_performers_and_unshared_pieces_are_remarked_on():
-    recordings = pianists([0.1, 0.2] * 2)
-    recordings = [
-        replace(c, piece=c.piece + school) for c, school in zip(recordings, schools(recordings), strict=True)
-    ]
-    recordings.append(replace(recordings[0], name="reissue", performer="5", year=2006))
+def test_a_copy_under_another_name_is_left_out():
+    rng = np.random.default_rng(0)
+    recordings = [simulated(n, "one", rng, beats=120) for n in range(10)]
+    recordings.insert(0, replace(recordings[0], name="a reissue", performer="11", year=2006))
     styles = classify(recordings, schools(recordings))
-    assert len(styles.fits) == 12 and styles.p > 0.2
-    for remark, words in zip(
-        styles.remarks, ["reissue (5) of 0-0", "repertoire", "so few performers"], strict=True
-    ):
-        assert words in remark
+    assert len(styles.fits) == 10 and "a reissue (11) of 0-one (0)" in styles.remarks[0]
+
+
+def test_few_performers_and_unshared_pieces_are_remarked_on():
+    recordings = [replace(c, piece=c.piece + schools([c])[0]) for c in pianists([0.1, 0.2] * 2)]
+    styles = classify(recordings, schools(recordings))
+    assert styles.p > 0.2
+    assert "repertoire" in styles.remarks[0] and "so few performers" in styles.remarks[1]
 
 
 def test_metronomic_playing_has_no_style():

@@ -1,18 +1,19 @@
 """Which recordings are held out together, and which labels may be shuffled with which."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from deadpan.analysis.production.comparison.copies import FEWEST_EVENTS, find_copies
+from deadpan.analysis.production.comparison.panel import MOST_PERFORMANCES, Panel
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats, Ints
 from deadpan.music.curves import Curves
 
 MOST_LABELS = 30
 MOST_RECORDINGS = 2500
-_COPY_TIMING_R, _COPY_LOUDNESS_R = 0.99, 0.98
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,16 +77,13 @@ class Design:
 
 def copies(recordings: Sequence[Curves]) -> dict[int, int]:
     """Each recording that all but repeats an earlier one under another performer's name, and that one."""
-    alike: dict[tuple[str, int], list[int]] = {}
-    for index in sorted(range(len(recordings)), key=lambda index: recordings[index].year or 0):
-        alike.setdefault((recordings[index].piece, len(recordings[index])), []).append(index)
+    by_piece: dict[str, list[Curves]] = {}
+    for index in sorted(range(len(recordings)), key=lambda n: (recordings[n].year or 0, recordings[n].name)):
+        by_piece.setdefault(recordings[index].piece, []).append(replace(recordings[index], name=str(index)))
     found: dict[int, int] = {}
-    for indices in alike.values():
-        timing, loudness = (
-            pd.DataFrame({index: getattr(recordings[index], cue) for index in indices}).corr().to_numpy()
-            for cue in ("beat_period_s", "loudness")
-        )
-        for later, earlier in np.argwhere(np.tril((timing > _COPY_TIMING_R) | (loudness > _COPY_LOUDNESS_R))):
-            if recordings[indices[later]].performer != recordings[indices[earlier]].performer:
-                found.setdefault(indices[later], indices[earlier])
+    for piece, alike in by_piece.items():
+        if piece and 2 <= len(alike) <= MOST_PERFORMANCES and min(map(len, alike)) >= FEWEST_EVENTS:
+            for pair in find_copies(Panel.of(alike)).itertuples():
+                if pair.performer_a != pair.performer_b:
+                    found.setdefault(int(pair.b), int(pair.a))
     return found

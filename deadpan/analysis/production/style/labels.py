@@ -1,6 +1,7 @@
 """Recordings with their labels: a user's own files, or a selection from MazurkaBL."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import pandas as pd
 from deadpan.core.cells import as_labels, as_numbers, fault, find_name, fold
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.progress import progress
-from deadpan.core.tables import read_cells, read_table
-from deadpan.music.alignment import read_aligned
+from deadpan.core.tables import read_cells
 from deadpan.music.curves import Curves
+from deadpan.music.loudness import FULL_SCALE_SPL
+from deadpan.music.recordings import find_sources, read_curves
 from deadpan.music.scorefile import read_score
 
 Labelled = list[tuple[Curves, str]]
@@ -31,7 +33,7 @@ def spelt(wanted: Iterable[str], known: Iterable[str], what: str) -> list[str]:
 def read_labels(path: Path, label: str | None) -> pd.DataFrame:
     """The table's known columns, and its labels as `label`. Rows without a label are left out."""
     cells = read_cells(path)
-    known = {name: found for name in (*_KEYS, "file", "score") if (found := find_name(name, cells))}
+    known = {name: found for name in (*_KEYS, "file", "score", "audio") if (found := find_name(name, cells))}
     others = [name for name in cells if name not in known.values()] or [known.get("performer", "")]
     column = find_name(label or others[0], cells)
     if column is None or (label is None and len(others) > 1):
@@ -45,34 +47,36 @@ def read_labels(path: Path, label: str | None) -> pd.DataFrame:
 
 
 def own_recordings(table: pd.DataFrame, path: Path) -> Labelled:
-    """Each row names a `file` and its `performer`: MIDI with a `score`, or else a table of beats."""
+    """Each row names a `file` and its `performer`, and may add the `piece`, its `score`, and `audio`."""
     if "performer" not in table:
         raise DeadpanError(
             f"{path} needs a column 'performer', so that no performer is on both sides of a split."
         )
-    table = table.reindex(columns=["file", "performer", "piece", "score", "label"], fill_value="")
+    table = table.reindex(columns=["file", "performer", "piece", "score", "audio", "label"], fill_value="")
     for name in ("file", "performer"):
         if (empty := table[name] == "").any():
             raise fault(table[name], empty, path, "is empty. Fill it in.")
-    files = table["file"].map(lambda name: (path.parent / name).resolve())
-    unscored = files.map(lambda file: file.suffix.lower() in (".mid", ".midi")) & (table["score"] == "")
-    for bad, problem in (
-        (~files.map(Path.is_file), "does not exist. Give its path from the table's folder."),
-        (files.duplicated(), "is listed twice. Keep one row."),
-        (unscored, "is MIDI, so it needs its score. Name that in a column 'score'."),
-    ):
-        if bad.any():
-            raise fault(table["file"], bad, path, problem)
+    for name in ("file", "score", "audio"):
+        if (missing := table[name].map(lambda file: bool(file) and not (path.parent / file).is_file())).any():
+            raise fault(table[name], missing, path, "does not exist. Give its path from the table's folder.")
+    if (twice := table["file"].map(lambda file: (path.parent / file).resolve()).duplicated()).any():
+        raise fault(table["file"], twice, path, "is listed twice. Keep one row.")
+    sources = table["file"].map(lambda file: find_sources([path.parent / file])[0])
+    if (unscored := sources.map(lambda source: not source.marks) & (table["score"] == "")).any():
+        raise fault(table["file"], unscored, path, "needs its score. Name that in a column 'score'.")
     for name in ("performer", "piece"):
         table[name] = as_labels(table[name], path).astype(object).fillna(table[name])
     scores, found = cache(read_score), []
-    for row in progress(table.itertuples(), "Reading", len(table)):
-        file, names = path.parent / row.file, {"name": row.file, "performer": row.performer}
-        if row.score:
-            aligned = read_aligned(file, scores(path.parent / row.score), None)
-            curves = Curves.from_performance(aligned, piece=row.piece or row.score, **names)
-        else:
-            curves = Curves.from_table(read_table(file, ["time_s", "loudness"]), piece=row.piece, **names)
+    for row, source in progress(zip(table.itertuples(), sources, strict=True), "Reading", len(table)):
+        audio = path.parent / row.audio if row.audio else source.audio
+        curves = read_curves(
+            replace(source, name=row.file, performer=row.performer, audio=audio),
+            scores(path.parent / row.score) if row.score else None,
+            piece=row.piece or row.score,
+            per="beat",
+            measure="sone",
+            full_scale_spl=FULL_SCALE_SPL,
+        )
         found.append((curves, row.label))
     return found
 

@@ -137,8 +137,8 @@ def classify_styles(
         )
     if len(units := {curves.loudness_unit for curves in recordings if features.has_loudness(curves)}) > 1:
         raise DeadpanError(
-            f"Loudness comes from different sources ({', '.join(sorted(unit or 'a table' for unit in units))}), "
-            "which the models would tell apart. Use only MIDI, or only tables."
+            f"Loudness comes from different sources ({', '.join(sorted(units))}), "
+            "which the models would tell apart. Measure all the recordings in one way."
         )
     recordings, labels, remarks = _without_copies(recordings, labels)
     design, sequences = Design.of(recordings, labels), features.sequences(recordings)
