@@ -33,6 +33,11 @@ def step_audio(study: Study, step: Trial | Screening, rate: int, level: Level | 
     else:
         verify_sounds(study, (sound.sound for sound in step.sounds))
         sounds = [read_audio(study.sound_file(sound.sound))[0] for sound in step.sounds]
+        for sound, samples in zip(step.sounds, sounds, strict=True):
+            if not samples.any():
+                raise DeadpanError(
+                    f"{study.sound_file(sound.sound)} is silent. Mend its take, and build again."
+                )
         gain_db = level.gain_db if level else 0.0
     gap = np.zeros((round(step.gap_s * rate), 2), dtype=np.float32)
     parts = [part for sound in sounds for part in (np.broadcast_to(sound, (len(sound), 2)), gap)]

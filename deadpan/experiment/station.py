@@ -26,14 +26,9 @@ _CONSONANTS = "BCDGHJLMNPRSTVXZ"  # one for each hexadecimal digit
 
 
 def check_id(participant: str) -> None:
-    """An id has a digit and no run of letters long enough to spell a name."""
-    code = re.sub("(?i)pilot|test|listener|participant|subject", "-", participant)
-    if not re.fullmatch(r"(?=.*[0-9])[A-Za-z0-9][A-Za-z0-9_-]{0,39}", participant) or re.search(
-        "[A-Za-z]{4}", code
-    ):
+    if not re.fullmatch(r"(?=.*[0-9])[A-Za-z0-9][A-Za-z0-9_-]{0,39}", participant):
         raise DeadpanError(
-            f"'{participant}' cannot be an id. Use a code such as P012, never a name: digits, "
-            "up to three letters in a row, '-' and '_'."
+            f"'{participant}' cannot be an id. Use a code with a number in it, such as P012, and never a name."
         )
 
 
@@ -54,6 +49,10 @@ def locked(study: Study, name: str, busy: str, wait_s: float = 0) -> Iterator[No
 def session_lock(study: Study, header: Header) -> AbstractContextManager[None]:
     busy = f"The session of {header.participant} is open in another window. Close that first."
     return locked(study, header.session, busy)
+
+
+def lab_lock(study: Study) -> AbstractContextManager[None]:
+    return locked(study, "lab", f"{study.root} is open in another window on this computer. Close that first.")
 
 
 class Station:
@@ -81,10 +80,11 @@ class Station:
     def next_id(self) -> str:
         return self._next_id(scan(self.study, self.kind))
 
-    def latest(self) -> Journal | None:
-        """The session that was last in use here."""
+    def latest_unfinished(self) -> Journal | None:
+        """The session that was last in use here, if it is unfinished."""
         own = (j for j in scan(self.study, self.kind).journals if j.header.station == self.name)
-        return max(own, key=lambda j: j.events[-1].time if j.events else j.header.started, default=None)
+        latest = max(own, key=lambda j: j.events[-1].time if j.events else j.header.started, default=None)
+        return latest if latest and latest.state == "unfinished" else None
 
     def _find(self, data: DataFolder, participant: str) -> Journal | None:
         check_id(participant)
@@ -145,7 +145,7 @@ class Station:
             yield Session(journal)
 
     @contextmanager
-    def resume(self, journal: Journal, **details: Any) -> Iterator[Session]:
+    def resume(self, journal: Journal, /, **details: Any) -> Iterator[Session]:
         """Continue what `find` gave. The caller must first make sure that the listener is the same."""
         with session_lock(self.study, journal.header):
             verify_sounds(self.study, journal.header.sounds)
@@ -153,5 +153,5 @@ class Station:
             current = self.find(journal.header.participant)
             if not current or current.header.session != journal.header.session:
                 raise DeadpanError(f"{journal.path} is gone. Put it back, or start a new session.")
-            rename_journal(current, current.header.participant)
+            rename_journal(current)
             yield Session.resume(current.path, **details)

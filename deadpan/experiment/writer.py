@@ -64,10 +64,25 @@ def unique_name(participant: str) -> str:
     return f"{participant}.{secrets.token_hex(4)}"
 
 
-def rename_journal(journal: Journal, participant: str) -> None:
+def rename_journal(journal: Journal) -> None:
     """Done whenever a closed journal grows again, so that an older copy can never be copied over it."""
-    journal.path = journal.path.rename(journal.path.with_stem(unique_name(participant)))
+    journal.path = journal.path.rename(journal.path.with_stem(unique_name(journal.header.participant)))
     sync_folder(journal.path.parent)
+
+
+def relabel_journal(journal: Journal, participant: str) -> Path:
+    """The old file goes last, and until then is only an older copy of the new one."""
+    path = journal.path.with_stem(unique_name(participant))
+    with atomic(path) as scratch:
+        scratch.write_bytes(b"".join(line + b"\n" for line in whole_lines(journal.path)))
+        _append(
+            scratch,
+            Event(event="relabelled", step=journal.position, time=now(), value=participant),
+            sync=True,
+        )
+    sync_folder(path.parent)
+    journal.path.unlink()
+    return path
 
 
 def drop_torn_line(path: Path) -> None:

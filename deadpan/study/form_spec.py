@@ -64,6 +64,8 @@ class ItemSpec(Section):
             raise ValueError(f"give from 2 to {MOST_OPTIONS} different choices.")
         if self.points and len(self.points) != len(self.choices):
             raise ValueError("give one number of points for each choice.")
+        if self.whole and (low % 1 or high % 1):
+            raise ValueError("give whole numbers as the minimum and maximum.")
         if self.type == "scale" and (low % 1 or high % 1 or high - low >= MOST_OPTIONS):
             raise ValueError(f"a scale has up to {MOST_OPTIONS} whole numbers. Use a number item for more.")
         return self

@@ -61,6 +61,13 @@ def response_rows(journal: Journal) -> Iterator[dict[str, Any]]:
         }
 
 
+def trials_done(journal: Journal) -> tuple[int, int]:
+    """How many trials after training have been answered, and how many there are."""
+    answers = journal.answers
+    trials = [n for n, step in enumerate(journal.header.plan) if isinstance(step, Trial) and step.block]
+    return sum(n in answers for n in trials), len(trials)
+
+
 def _scores(journal: Journal) -> dict[str, float | None]:
     """A sum needs every item. A mean is of those answered, once the form is done."""
     form, items = journal.form, defaultdict(list)

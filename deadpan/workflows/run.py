@@ -1,59 +1,76 @@
 """A session in the lab."""
 
-import itertools
-import re
+from contextlib import closing, suppress
+from datetime import datetime
 
-from filelock import FileLock, Timeout
-
-from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath
-from deadpan.experiment.lab.presenter import Lab
-from deadpan.experiment.plan import plan_session
-from deadpan.experiment.schedule import Scheduler
-from deadpan.experiment.session import Session
+from deadpan.experiment.lab.console import Console, Escape, open_console
+from deadpan.experiment.lab.presenter import Presenter
+from deadpan.experiment.lab.speaker import Speaker
+from deadpan.experiment.lab.view import View
+from deadpan.experiment.level import level_again, study_level
 from deadpan.experiment.sounds import verify_sounds
-from deadpan.experiment.writer import create_journal
-from deadpan.study.folder import Study
-from deadpan.study.journal import Header, Journal, read_journals
-from deadpan.study.manifest import current_manifest
+from deadpan.experiment.station import Station, lab_lock
+from deadpan.study.journal import Journal
+from deadpan.study.rows import trials_done
+from deadpan.study.texts_spec import fill
 
 
-def _plan(study: Study, participant: str, earlier: list[Journal]) -> Header:
-    stimuli = current_manifest(study)
-    build = stimuli[0].build
-    for journal in earlier:
-        if journal.header.build not in (build, *stimuli[0].replaces.split()):
-            raise DeadpanError(
-                f"{journal.path} was run on a different build from {study.build_dir}. "
-                "Copy the build folder from the machine where the study was built."
-            )
-    taken = {journal.header.slot for journal in earlier if journal.state != "declined"}
-    slot = next(slot for slot in itertools.count() if slot not in taken)
-    scheduler = Scheduler(study.spec, stimuli)
-    return plan_session(
-        scheduler, participant=participant, kind="real", front_end="lab", slot=slot, build=build
+def _is_same_listener(console: Console, journal: Journal) -> bool:
+    header, (answered, trials) = journal.header, trials_done(journal)
+    text = fill(
+        header.texts["same_listener"],
+        participant=header.participant,
+        started=f"{datetime.fromisoformat(header.started).astimezone():%Y-%m-%d %H:%M}",
+        answered=answered,
+        trials=trials,
     )
+    return Console(console.screen, header.texts).ask(View(text), yes="y", no="n") == "yes"
 
 
-def run(folder: StrPath, participant: str) -> Journal:
-    """Present the session of `participant`, or resume it if it is unfinished."""
-    study = Study.open(folder)
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", participant):
-        raise DeadpanError(f"'{participant}' cannot be an id. Use a code of letters, digits, '-' and '_'.")
-    study.data_dir("real").mkdir(exist_ok=True)
-    try:
-        lock = FileLock(study.data_dir("real") / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise DeadpanError(
-            f"Another session of {study.root} is open on this machine. Close it first."
-        ) from None
-    with lock:
-        earlier = read_journals(study, "real")
-        own = next((j for j in earlier if j.header.participant.casefold() == participant.casefold()), None)
-        session = Session.resume(own.path) if own else None
-        header = own.header if own else _plan(study, participant, earlier)
-        verify_sounds(study, header.sounds)
-        with Lab(study) as lab:
-            session = session or Session(create_journal(study.journal_file("real", participant), header))
-            lab.present(session)
+def _admit(console: Console, station: Station, participant: str | None, own: Journal | None) -> str | Journal:
+    """A free id, or the unfinished session that someone has confirmed as this listener's."""
+    while True:
+        if own and _is_same_listener(console, own):
+            return own
+        if participant and not own:
+            return participant
+        view = View(console.texts["ask_id"], entry=station.next_id(), note=console.texts["id_hint"])
+        participant, own = console.enter(view, lambda typed: (typed.strip(), station.find(typed.strip())))
+
+
+def _present(console: Console, station: Station, who: str | Journal) -> Journal:
+    study = station.study
+    rate: int
+    if isinstance(who, str):
+        level, rate = study_level(study, station.name), study.spec.stimuli.rate
+        opening = station.start(who, "lab", level=level)
+    else:
+        level, rate = who.header.level and level_again(study, station.name, who.header.level), who.header.rate
+        opening = station.resume(who, station=station.name, level=level and level.model_dump())
+    with closing(Speaker(rate, level.calibration.output if level else None)) as speaker:
+        speaker.open()  # before the journal, so that a faulty machine starts no session
+        with opening as session:
+            Presenter(study, session, console, speaker, level).present()
     return session.journal
+
+
+def run(
+    folder: StrPath, participant: str | None = None, *, pilot: bool = False, station: str | None = None
+) -> Journal | None:
+    """Present a session, or resume an unfinished one. Without `participant`, the id is asked on screen.
+
+    Returns None if the window was closed before a session began.
+    """
+    here = Station(folder, "pilot" if pilot else "real", station)
+    with lab_lock(here.study):
+        own = here.latest_unfinished() if participant is None else here.find(participant)
+        # Whatever can be found wrong is found before the window opens.
+        header = own.header if own else here.plan(participant, "lab")
+        if own and participant:
+            verify_sounds(here.study, header.sounds)
+        if not own:
+            study_level(here.study, here.name)
+        with open_console(header.fullscreen, header.texts) as console, suppress(Escape):
+            return _present(console, here, _admit(console, here, participant, own))
+    return None

@@ -1,108 +1,91 @@
 """Presenting a session's steps in the lab."""
 
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
-from types import TracebackType
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from deadpan.core.errors import DeadpanError
-from deadpan.experiment.session import InvalidAnswer, Session
+from deadpan.experiment.lab.console import Console, Escape
+from deadpan.experiment.lab.speaker import Speaker
+from deadpan.experiment.lab.view import View
+from deadpan.experiment.session import Session
 from deadpan.experiment.sounds import step_audio
+from deadpan.experiment.writer import NotSaved
 from deadpan.study.folder import Study
-from deadpan.study.steps import Option, Question, Trial
-
-_POLL_S = 0.002
-_ENTER = [Option(value="enter", label="Continue", key="enter")]
+from deadpan.study.journal import Level
+from deadpan.study.steps import Question, Screening, Trial
 
 
-class _Quit(Exception):
-    pass
+class Presenter:
+    def __init__(
+        self, study: Study, session: Session, console: Console, speaker: Speaker, level: Level | None
+    ) -> None:
+        self._study, self._session, self._speaker, self._level = study, session, speaker, level
+        self._console, self._texts = Console(console.screen, session.texts), session.texts
 
-
-class Lab:
-    """The window and the speaker. Open it before the journal, so that a faulty machine starts no session."""
-
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        with ExitStack() as stack:
+    def present(self) -> None:
+        """Run until the end, or until the listener stops."""
+        session = self._session
+        while not session.over:
             try:
-                from deadpan.experiment.lab.screen import Screen
-                from deadpan.experiment.lab.speaker import Speaker
+                self._step()
+            except Escape:
+                self._pause("escape")
+                with suppress(Escape):
+                    keys = {"continue": "space", "quit": "x"}
+                    if self._console.ask(View(self._texts["quit"]), **keys) == "quit":
+                        return
+        with suppress(Escape):
+            self._console.choose(View(session.step.text), session.step.options)
 
-                self._speaker = stack.enter_context(closing(Speaker(study.spec.stimuli.rate)))
-                self._screen = stack.enter_context(closing(Screen(study.spec.lab.fullscreen)))
-            except ModuleNotFoundError as error:
-                raise DeadpanError(
-                    f"Lab sessions need PsychoPy, which needs Python 3.11 ({error}). Install deadpan there."
-                ) from None
-            except DeadpanError:
-                raise
-            except Exception as error:  # pyglet has an exception class for each platform's failure
-                raise DeadpanError(
-                    f"No window can be opened ({error}). Run this on the lab's own screen."
-                ) from None
-            self._open = stack.pop_all()
+    def _pause(self, reason: str) -> None:
+        with suppress(NotSaved):  # the second playing is marked all the same
+            self._session.pause(reason)
 
-    def __enter__(self) -> "Lab":
-        return self
+    def _halt(self, text: str, error: DeadpanError) -> None:
+        self._console.ask(View(self._texts[text], note=str(error), alert_note=True), retry="enter")
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._open.close()
-
-    def present(self, session: Session) -> None:
-        """Run until the end, or until Escape."""
-        with suppress(_Quit):
-            while not session.over:
-                step = session.step
-                if isinstance(step, Trial):
-                    self._trial(session, step)
-                elif isinstance(step, Question) and not step.options:
-                    self._number(session, step)
-                else:
-                    session.answer(*self._choose(step.text, step.options))
-            self._choose(session.step.text, session.step.options)
-
-    def _poll(self) -> list[tuple[str, float]]:
-        time.sleep(_POLL_S)
-        presses = [(press.key, press.time_s) for press in self._screen.presses()]
-        if any(key == "escape" for key, _ in presses):
-            raise _Quit
-        return presses
-
-    def _keys(self) -> Iterator[tuple[str, float]]:
+    def _save(self, write: Callable[[], None]) -> None:
+        """Hold on to what the disk refuses, until there is room."""
         while True:
-            yield from self._poll()
+            try:
+                return write()
+            except NotSaved as error:
+                self._halt("not_saved", error)
 
-    def _choose(self, text: str, options: Sequence[Option], top: str = "") -> tuple[str, float]:
-        self._screen.show(text, options, top=top)
-        self._poll()  # keys pressed before the question was up do not answer it
-        shown_s, values = time.perf_counter(), {option.key: option.value for option in options}
-        key, time_s = next(press for press in self._keys() if press[0] in values)
-        return values[key], round(time_s - shown_s, 4)
+    def _step(self) -> None:
+        session, step = self._session, self._session.step
+        if isinstance(step, Trial | Screening):
+            try:
+                self._listening(step)
+            except DeadpanError as error:
+                self._pause("audio")
+                self._halt("no_sound", error)
+        elif isinstance(step, Question) and step.entry != "choice":
+            self._console.enter(
+                View(step.text, step.heading, note=step.hint),
+                lambda typed: self._save(partial(session.answer, typed)),
+                digits=step.entry == "number",
+            )
+        else:
+            chosen, rt_s = self._console.choose(View(step.text, step.heading), step.options)
+            assert chosen
+            self._save(partial(session.answer, chosen.value, rt_s))
 
-    def _trial(self, session: Session, trial: Trial) -> None:
-        top = f"{'Practice' if trial.block == 0 else 'Pair'} {trial.number} of {trial.of}"
-        self._screen.show("Listen", top=top)
-        audio = step_audio(self._study, trial, session.journal.header.rate)
-        session.playing()
-        self._speaker.play(audio)
-        while self._speaker.active:
-            self._poll()
-        session.answer(*self._choose(trial.text, trial.options, top))
-
-    def _number(self, session: Session, question: Question) -> None:
-        typed, note = "", "Type a number" + (", or leave it empty." if question.optional else ".")
-        self._screen.show(question.text, _ENTER, entry=typed, note=note)
-        self._poll()
-        for key, _ in self._keys():
-            if key == "enter":
-                try:
-                    return session.answer(typed)
-                except InvalidAnswer as error:
-                    typed, note = "", str(error)
-            elif key == "backspace":
-                typed = typed[:-1]
-            elif key in "0123456789.," and len(typed) < 8:
-                typed += key
-            self._screen.show(question.text, _ENTER, entry=typed, note=note)
-        return None
+    def _listening(self, step: Trial | Screening) -> None:
+        session, console = self._session, self._console
+        playing = View(self._texts["listen"], step.heading, sounds=step.labels)
+        asking = View(step.text, step.heading, alert_text=isinstance(step, Trial) and step.catch)
+        audio, again = step_audio(self._study, step, session.journal.header.rate, self._level), False
+        while True:
+            self._save(partial(session.playing, replay=again))
+            console.screen.show(playing)
+            self._save(
+                partial(session.underruns, console.listen(playing, self._speaker, audio, step.spans_s))
+            )
+            replay = session.replay
+            chosen, rt_s = console.choose(asking, step.options, replay, step.time_limit_s)
+            if chosen is None:
+                return self._save(session.time_out)
+            if not (again := chosen is replay):
+                return self._save(partial(session.answer, chosen.value, rt_s))

@@ -1,88 +1,71 @@
-"""The PsychoPy window: what is drawn, and the keys that reach it."""
+"""The PsychoPy window: what is shown, and the keys and clicks that reach it."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 from psychopy import logging, prefs, visual
-from pyglet.window import key as keys
 
-from deadpan.study.steps import Option
+from deadpan.experiment.lab.keyboard import Keyboard, Press
+from deadpan.experiment.lab.painter import BACKGROUND, HEIGHT, WIDTH, button_boxes, paint
+from deadpan.experiment.lab.view import View
 
-_BACKGROUND, _INK, _FAINT, _BUTTON = "#20242b", "#f2f2f2", "#a9b1bd", "#39414d"
-_NAMED = {
-    keys.SPACE: "space",
-    keys.RETURN: "enter",
-    keys.NUM_ENTER: "enter",
-    keys.BACKSPACE: "backspace",
-    keys.ESCAPE: "escape",
-}
-
-
-@dataclass(frozen=True)
-class Press:
-    key: str
-    time_s: float
+_DOUBLE_CLICK_S = 0.35
 
 
 class Screen:
-    """Keys come from the window's own events, which follow the keyboard's layout and keep quick taps."""
-
     def __init__(self, fullscreen: bool) -> None:
         prefs.connections["allowUsageStats"] = prefs.connections["checkForUpdates"] = False
         logging.console.setLevel(logging.ERROR)
-        self.window = visual.Window(
-            size=(1024, 768), fullscr=fullscreen, color=_BACKGROUND, units="height", checkTiming=False
+        self._window = visual.Window(
+            size=(WIDTH, HEIGHT),
+            fullscr=fullscreen,
+            allowGUI=True,
+            color=BACKGROUND,
+            units="height",
+            checkTiming=False,
         )
+        self._handle, self._view, self._clicked_s = self._window.winHandle, View(""), 0.0
         self._presses: list[Press] = []
-        self._fresh = False
-        self.window.winHandle.push_handlers(on_key_press=self._on_key, on_text=self._on_text)
-        self.window.winHandle.activate()
+        self._keyboard = Keyboard(self._handle, self._presses)  # pyglet keeps only a weak reference
+        self._handle.push_handlers(on_mouse_press=self._on_click, on_close=self._on_close)
+        self._handle.activate()
+        self.size = width, height = tuple(map(int, self._window.frameBufferSize))
+        self._scale = min(width / WIDTH, height / HEIGHT)
+        size = WIDTH * self._scale / height, HEIGHT * self._scale / height
+        self._picture = visual.ImageStim(self._window, size=size, interpolate=True)
 
-    def _on_key(self, symbol: int, modifiers: int) -> bool:
-        self._fresh = symbol not in _NAMED
-        if symbol in _NAMED:
-            self._presses.append(Press(_NAMED[symbol], time.perf_counter()))
+    def _on_click(self, x: int, y: int, button: int, modifiers: int) -> bool:
+        now, (width, height) = time.perf_counter(), self._handle.get_size()
+        scale = min(width / WIDTH, height / HEIGHT)
+        point = WIDTH / 2 + (x - width / 2) / scale, HEIGHT / 2 - (y - height / 2) / scale
+        # The second half of a double click would answer the next question.
+        if now - self._clicked_s > _DOUBLE_CLICK_S:
+            boxes = enumerate(button_boxes(self._view))
+            self._presses += [Press(now, button=n) for n, box in boxes if box.contains(*point)]
+        self._clicked_s = now
         return True
 
-    def _on_text(self, text: str) -> bool:
-        # A held key repeats its text without a new press.
-        if self._fresh:
-            self._presses.append(Press(text.lower(), time.perf_counter()))
-        self._fresh = False
+    def _on_close(self) -> bool:
+        self._presses.append(Press(time.perf_counter(), "escape"))
         return True
 
     def presses(self) -> list[Press]:
-        """The keys pressed since the last call."""
-        self.window.winHandle.dispatch_events()
-        presses, self._presses = self._presses, []
+        """Those since the last call."""
+        self._handle.dispatch_events()
+        presses = self._presses.copy()
+        self._presses.clear()
         return presses
 
-    def _text(self, text: str, x: float, y: float, height: float, width: float, colour: str) -> None:
-        visual.TextStim(self.window, text, pos=(x, y), height=height, wrapWidth=width, color=colour).draw()
-
-    def show(
-        self,
-        text: str,
-        options: Sequence[Option] = (),
-        *,
-        top: str = "",
-        entry: str | None = None,
-        note: str = "",
-    ) -> None:
-        self._text(top, 0, 0.44, 0.028, 1.1, _FAINT)
-        self._text(text, 0, 0.08, min(0.04, 0.85 / len(text) ** 0.5), 1.1, _INK)
-        if entry is not None:
-            visual.Rect(self.window, 0.3, 0.09, pos=(0, -0.14), fillColor=_BUTTON, lineColor=_FAINT).draw()
-            self._text(entry, 0, -0.14, 0.045, 0.3, _INK)
-        self._text(note, 0, -0.24, 0.028, 1.1, _FAINT)
-        width = min(0.44, 1.2 / max(len(options), 1))
-        for place, option in enumerate(options):
-            x = (place - (len(options) - 1) / 2) * width
-            visual.Rect(self.window, width - 0.03, 0.13, pos=(x, -0.36), fillColor=_BUTTON).draw()
-            self._text(option.label, x, -0.338, 0.03, width - 0.04, _INK)
-            self._text(f"press {option.key.upper()}", x, -0.39, 0.024, width - 0.04, _FAINT)
-        self.window.flip()
+    def show(self, view: View, *, fresh: bool = True) -> float:
+        """Returns when it appeared. What was pressed before a `fresh` view is dropped, but for Escape."""
+        self._picture.image = paint(view, self._scale)
+        self._picture.draw()
+        self._window.flip()
+        shown_s, self._view = time.perf_counter(), view
+        if fresh:
+            self._presses.extend([press for press in self.presses() if press.name == "escape"])
+        lit = "" if view.lit is None else view.sounds[view.lit]
+        self._handle.set_caption(" | ".join(filter(None, [view.heading, " ".join(view.text.split()), lit])))
+        return shown_s
 
     def close(self) -> None:
-        self.window.close()
+        self._window.close()

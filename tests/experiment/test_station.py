@@ -1,0 +1,193 @@
+"""Ids, slots and locks; two laptops' data; status and withdrawal."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import deadpan
+from deadpan import DeadpanError
+from deadpan.experiment.station import Station
+from deadpan.study.folder import Study
+from deadpan.study.journal import read_journals
+from tests.support.crashes import take_step
+from tests.support.studies import cli, edit, sit
+
+
+def attend(folder, participant=None, station="A", steps=999, kind="real"):
+    here = Station(folder, kind, station)
+    own = participant and here.find(participant)
+    with here.resume(own) if own else here.start(participant, "lab") as session:
+        while not session.over and session.index < steps:
+            take_step(session)
+    return session.journal
+
+
+def merge(source, target):
+    shutil.copytree(source / "data", target / "data", dirs_exist_ok=True)
+
+
+def sessions(folder):
+    return {j.header.participant: j.state for j in read_journals(Study.open(folder), "real")}
+
+
+@pytest.fixture
+def other(study, tmp_path):
+    return shutil.copytree(study, tmp_path / "other")
+
+
+def test_two_laptops_never_share_an_id_or_a_slot(study, other, monkeypatch):
+    headers = []
+    for folder in (study, other):
+        monkeypatch.setattr("platform.node", lambda folder=folder: folder.name)
+        headers += [attend(folder, station=None).header for _ in range(2)]
+    merge(other, study)
+    assert len(sessions(study)) == len({header.slot for header in headers}) == 4
+    assert [header.participant[3:] for header in headers] == ["001", "002"] * 2
+
+
+def test_pilots_and_refusals_use_up_no_slot(study):
+    assert attend(study, kind="pilot").header.participant == "pilot-A001"
+    with Station(study, name="A").start(None, "lab") as session:
+        session.answer("decline")
+    header = attend(study).header
+    assert (header.participant, header.slot) == ("A002", 0)
+
+
+@pytest.mark.parametrize(
+    ("participant", "why"), [("P1", "already"), ("anna", "never a name"), ("../1", "an id")]
+)
+def test_ids_that_are_refused(study, participant, why):
+    attend(study, "p1")
+    assert why in cli("run", study, "--participant", participant).output
+
+
+def test_two_processes_cannot_open_one_session(study):
+    script = "import sys; from deadpan.experiment.station import Station as S; s = S(sys.argv[1])\nwith s.resume(s.find('p1')): pass"
+    with Station(study).start("p1", "lab") as session:
+        second = subprocess.run([sys.executable, "-c", script, study], capture_output=True, text=True)
+        assert "open in another window" in second.stderr
+        assert "open in another window" in cli("withdraw", study, "p1", "--yes").output
+        take_step(session)
+    assert attend(study, "p1").state == "finished"
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(b"RIFF")])
+@pytest.mark.parametrize("participant", ["p1", "p2"])
+def test_a_missing_or_changed_sound_stops_a_session_before_it_opens(study, harm, participant):
+    journal = attend(study, "p1", steps=1)
+    header = journal.header if participant == "p1" else Station(study, name="A").plan("p2", "lab")
+    harm(Study.open(study).sound_file(max(header.sounds)))
+    result = cli("run", study, "--participant", participant, "--station", "A")
+    assert result.exit_code == 2 and "missing or has changed" in result.output
+    assert sessions(study) == {"p1": "unfinished"}
+
+
+def test_someone_elses_damaged_journal_does_not_stop_the_next_session(study):
+    attend(study).path.write_text("?\n")
+    assert attend(study).header.participant == "A002"
+    assert "damaged" in cli("status", study).output
+    assert cli("withdraw", study, "A001", "--yes").exit_code == 0
+    assert sessions(study) == {"A002": "finished"}
+
+
+def test_an_old_copy_cannot_replace_a_session_that_went_on(study, other):
+    attend(study, "p1", steps=5)
+    merge(study, other)
+    attend(study, "p1")
+    merge(other, study)
+    assert sessions(study) == {"p1": "finished"}
+    attend(other, "p1")
+    merge(other, study)
+    with pytest.raises(DeadpanError, match="continued in two places"):
+        sessions(study)
+
+
+def test_a_clash_of_ids_loses_nothing_and_is_reported_until_mended(study, other):
+    attend(study, "p1")
+    second = attend(other, "P1", "B", steps=9)
+    merge(other, study)
+    for command in (["status", study], ["analyze", study], ["withdraw", study, "p1", "--yes"]):
+        result = cli(*command)
+        assert result.exit_code and "Two sessions have the id" in result.output
+    assert "already" in cli("relabel", study, second.header.session, attend(study).header.participant).output
+    assert cli("relabel", study, second.header.session, "p2").exit_code == 0
+    merge(other, study)
+    assert sessions(study) == {"A001": "finished", "p1": "finished", "p2": "unfinished"}
+
+
+def test_withdrawal_reaches_results_exports_and_later_merges(study, other):
+    for slot, participant in enumerate(["zq71", "zq72", "zq73"]):
+        sit(study, participant, slot)
+    deadpan.analyze(study)
+    merge(study, other)
+    shutil.copytree(study / "results", other / "results")
+    for name, text in {
+        "sub-zq71/events.tsv": "",
+        "data.R": "zq71",
+        "means.csv": "0.7",
+        "notes.txt": "mine",
+    }.items():
+        (path := study / "export" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+    def traces(folder):
+        paths = [path for path in folder.rglob("*") if path.suffix != ".withdrawn"]
+        return [p for p in paths if "zq71" in p.name or (p.is_file() and b"zq71" in p.read_bytes())]
+
+    assert "Did you mean" in cli("withdraw", study, "zq7", "--yes").output
+    assert cli("withdraw", study, "zq71").exit_code == 1 and "zq71" in sessions(study)  # nobody said yes
+    assert "notes.txt" in cli("withdraw", study, "ZQ71", "--yes").output
+    assert not traces(study) and not (study / "results").exists()
+    assert [path.name for path in (study / "export").iterdir()] == ["notes.txt"]
+    merge(other, study)
+    merge(study, other)
+    for folder in (study, other):
+        assert json.loads(cli("status", folder, "--json").output)["withdrawn"] == ["zq71"]
+        assert list(sessions(folder)) == ["zq72", "zq73"] and not traces(folder)
+    with pytest.raises(DeadpanError, match="has withdrawn"):
+        attend(study, "zq71")
+
+
+def test_a_marker_does_not_erase_another_person_with_the_same_id(study, other):
+    attend(study, "p1")
+    attend(other, "p1")
+    cli("withdraw", study, "p1", "--yes")
+    merge(other, study)
+    assert "one that was withdrawn" in cli("withdraw", study, "p1", "--yes").output
+    assert len(Study.open(study).journal_files("real")) == 1
+
+
+def test_status_counts_groups_failures_and_flags(study):
+    edit(study, task={"screening": "huggins", "catch_trials": 1})
+    for slot in range(3):
+        sit(study, f"s{slot}", slot)
+    for participant in ("deaf1", "lazy1"):
+        with Station(study).start(participant, "lab") as session:
+            while not session.over:
+                step = session.step
+                if step.type == "trial":
+                    session.playing()
+                    missed = next(o.value for o in step.options if o.value != step.correct_answer)
+                    session.answer(missed if step.catch else "same", 0.05)
+                elif step.type == "screening" and participant == "deaf1":
+                    session.playing()
+                    session.answer("1")
+                else:
+                    take_step(session)
+    result = json.loads(cli("status", study, "--json").output)
+    assert result["states"] == {"finished": 4, "screened-out": 1}
+    assert result["groups"] == {"musician": 3, "non-musician": 1}
+    assert result["screening_failures"] == ["deaf1"]
+    assert result["sessions"][-1]["flags"] == ["1 catch missed", "nearly always 'same'", "hasty answers"]
+
+
+def test_status_imports_nothing_heavy(study):
+    sit(study)
+    command = [sys.executable, "-X", "importtime", "-m", "deadpan", "status", study]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "1 finished" in result.stdout and "pydantic" in imported
+    assert not imported & {"pandas", "scipy", "psychopy", "matplotlib"}
