@@ -5,7 +5,7 @@ from pathlib import Path
 
 from deadpan.study.folder import Kind, Study
 
-# The kinds of file in which deadpan writes results. Averages name nobody, so all of these must go.
+# Averages name nobody, so every table, page and figure must go, whoever made it.
 _RESULTS = {".html", ".csv", ".tsv", ".json", ".png", ".svg", ".pdf"}
 
 
@@ -29,7 +29,12 @@ def _mentions(study: Study, path: Path, participant: str) -> bool:
 
 
 def erase_derived(study: Study, participant: str) -> list[Path]:
-    derived = [p for p in output_files(study) if p.suffix in _RESULTS or _mentions(study, p, participant)]
+    files = output_files(study)
+    # Beside each report and export is a list of the files that belong to it.
+    lists = [path for path in files if path.match(".*.files")]
+    own = {path.parent / name for path in lists for name in path.read_text(encoding="utf-8").splitlines()}
+    derived = [p for p in files if p in own or p.suffix in _RESULTS or _mentions(study, p, participant)]
+    derived += [path for path in lists if path not in derived]
     for path in derived:
         path.unlink()
     # An export may have a folder named after the participant.

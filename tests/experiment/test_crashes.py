@@ -59,7 +59,8 @@ def test_200_kills_lose_no_answer_and_repeat_none(rich):
         assert {step: event.value for step, event in journal.answers.items()} == expected
 
 
-def test_a_last_line_cut_at_any_byte_or_zeroed_is_asked_again(study):
+def test_a_last_line_cut_at_any_byte_or_zeroed_is_asked_again(study, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda file: None)  # hundreds of them are slow on a busy disk
     station = Station(study)
     with station.start("p1", "lab") as session:
         for _ in range(3):

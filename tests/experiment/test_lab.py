@@ -27,7 +27,7 @@ def unbroken(journal, kind):
 
 @pytest.mark.parametrize("paradigm", PARADIGMS)
 def test_each_paradigm_plays_its_sounds_sample_for_sample(paradigm, lab, tmp_path):
-    study = brief_study(tmp_path, paradigm=paradigm)
+    study = brief_study(tmp_path, paradigm=paradigm, replays=5)
     begin(lab, study)
     given = []
     for trial in (step for step in journal_of(study).header.plan if isinstance(step, Trial)):
@@ -35,20 +35,23 @@ def test_each_paradigm_plays_its_sounds_sample_for_sample(paradigm, lab, tmp_pat
             for label in trial.labels:
                 lab.see(f"Listen . {label}$", f"{paradigm}-playing")
         option = trial.options[-trial.number]
-        lab.answer(f"{trial.heading} . {re.escape(trial.text)}", option.key, picture=paradigm)
+        lab.see(question := f"{trial.heading} . {re.escape(trial.text)}", paradigm)
+        while journal_of(study).events[-1].event == "underrun":  # a busy machine can break a sound up
+            lab.press("r")
+            lab.see("Listen")
+            lab.see(question)
+        lab.press(option.key)
         given.append(option.value)
     lab.answer("That was the end", "space")
     assert "p1: finished" in lab.finish()
 
     journal, recording, end = journal_of(study), lab.recording(), 0
     assert trial_table([journal])["response"].tolist() == given
-    for trial in unbroken(journal, Trial):
-        for place, sound in enumerate(trial.sounds):
-            audio = read_audio(study / "build" / "stimuli" / f"{sound.sound}.wav")[0]
-            start = locate(recording, audio, end)
-            if place:
-                assert start - end == 0.2 * RATE and not recording[end:start].any()
-            end = start + len(audio)
+    for trial in (step for step in journal.header.plan if isinstance(step, Trial)):
+        sounds = [read_audio(study / "build" / "stimuli" / f"{s.sound}.wav")[0] for s in trial.sounds]
+        gap = np.zeros((RATE // 5, 2))
+        expected = np.concatenate([part for sound in sounds for part in (sound, gap)][:-1])
+        end = locate(recording, expected, end) + len(expected)
 
 
 def test_early_held_quick_and_wrong_keys_on_three_layouts(lab, tmp_path):

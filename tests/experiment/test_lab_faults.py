@@ -65,7 +65,7 @@ def test_a_dropout_is_journaled_and_a_dead_device_or_full_disk_pauses(lab, tmp_p
     lab.see("Trial 1 .*Listen . 1")
     (player,) = (child for child in program.children() if "player" in child.cmdline()[-1])
     player.suspend()
-    time.sleep(0.6)
+    time.sleep(1)
     player.resume()
     lab.answer("Trial 1 .*Were", "z")
 

@@ -122,6 +122,7 @@ def test_withdrawal_reaches_results_exports_and_later_merges(study, other):
     for slot, participant in enumerate(["zq71", "zq72", "zq73"]):
         sit(study, participant, slot)
     deadpan.analyze(study)
+    assert cli("export", study).exit_code == 0
     merge(study, other)
     shutil.copytree(study / "results", other / "results")
     for name, text in {

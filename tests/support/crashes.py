@@ -35,10 +35,10 @@ def carry_on(station):
     return station.resume(own) if own else station.start(None, "lab")
 
 
-def _listen(station, opened):
+def _listen(station, progress):
     with carry_on(station) as session:
-        os.write(opened, b".")
         while not session.over:
+            os.write(progress, b".")
             index, value = take_step(session)
             os.write(1, f"{session.journal.header.participant} {index} {value}\n".encode())
 
@@ -47,24 +47,25 @@ def _kill(station, kills):
     """Four in five kills land among the answers, and the others while a session is being opened."""
     rng = random.Random(0)
     while kills or station.latest_unfinished():
-        is_open, opened = os.pipe()
+        steps, progress = os.pipe()
         if not (child := os.fork()):
             try:
-                _listen(station, opened)
+                _listen(station, progress)
             except BaseException:
                 traceback.print_exc()
                 os._exit(1)
             os._exit(0)
-        os.close(opened)
+        os.close(progress)
         if kills:
             if rng.random() < 0.8:
-                os.read(is_open, 1)
-                time.sleep(rng.uniform(0, 0.003))
+                for _ in range(rng.randint(1, 6)):
+                    os.read(steps, 1)
+                time.sleep(rng.uniform(0, 0.001))
             else:
                 time.sleep(rng.uniform(0, 0.04))
             os.kill(child, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        os.close(is_open)
+        os.close(steps)
         assert code in (0, -signal.SIGKILL)
         kills -= bool(code)
 

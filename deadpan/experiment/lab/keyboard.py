@@ -1,5 +1,6 @@
 """Key presses from the window's own events, which follow the keyboard's layout and keep quick taps."""
 
+import sys
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -41,20 +42,31 @@ class Press:
         return self.place if self.text and foreign and self.place in wanted else None
 
 
+def _mend_x_keys(window: Any) -> None:
+    from pyglet.window.xlib import XkbSetDetectableAutoRepeat
+
+    # pyglet asks for this on its first connection only, and PsychoPy opens a second. Without it,
+    # each repeat of a held key arrives as a new press.
+    XkbSetDetectableAutoRepeat(window.display._display, 1, None)
+    decode = window._event_text_symbol
+
+    # pyglet names a key by its character, which hides its place and sticks if Shift is let go first.
+    def by_place(event: Any) -> tuple[str | None, int]:
+        text, symbol = decode(event)
+        return text, symbol if not symbol or symbol in _NAMED else keys.user_key(event.xkey.keycode)
+
+    window._event_text_symbol = by_place
+
+
 class Keyboard:
     def __init__(self, window: Any, presses: list[Press]) -> None:
         self._presses, self._places = presses, _PLACES
         self._down: Press | None = None
         self._last_text = ""
         window.push_handlers(on_key_press=self._on_key, on_text=self._on_text)
-        if decode := getattr(window, "_event_text_symbol", None):
-            # On X, pyglet names a key by its character. That hides its place, and leaves it
-            # stuck down if Shift is let go first.
-            def by_place(event: Any) -> tuple[str | None, int]:
-                text, symbol = decode(event)
-                return text, symbol if not symbol or symbol in _NAMED else keys.user_key(event.xkey.keycode)
-
-            window._event_text_symbol, self._places = by_place, _X_PLACES
+        if sys.platform == "linux":
+            _mend_x_keys(window)
+            self._places = _X_PLACES
 
     def _on_key(self, symbol: int, modifiers: int) -> bool:
         self._down = Press(time.perf_counter(), _NAMED.get(symbol, ""), self._places.get(symbol, ""))

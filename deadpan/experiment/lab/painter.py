@@ -2,6 +2,7 @@
 
 import math
 import sys
+import unicodedata
 from functools import cache
 
 from PIL import Image
@@ -57,6 +58,10 @@ class _Canvas(QPainter):
     def write(self, box: QRectF, text: str, size: int, colour: str = _INK) -> None:
         """At `size`, or as much smaller as it takes to fit."""
         option, font = QTextOption(Qt.AlignmentFlag.AlignCenter), QFont()
+        first = next((kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL")), "L")
+        option.setTextDirection(
+            Qt.LayoutDirection.LeftToRight if first == "L" else Qt.LayoutDirection.RightToLeft
+        )
         for pixels in range(size, 4, -1):
             font.setPixelSize(pixels)
             self.setFont(font)

@@ -11,6 +11,8 @@ from typing import Any
 
 from psychtoolbox import GetSecs, PsychPortAudio, audio
 
+_LATENCY_S = 0.25  # a deep buffer rides out a busy machine, and nothing is timed from the request to play
+
 
 class Player:
     def open(self, rate: int) -> str:
@@ -18,7 +20,7 @@ class Player:
         # By default the library suspends PulseAudio, and then plays nothing without a word.
         PsychPortAudio("EngineTunables", [], [], 0, 0)
         self._stream = audio.Stream(
-            mode=1, latency_class=0, freq=rate, channels=2, buffer_size=1024, suggested_latency=0.1
+            mode=1, latency_class=0, freq=rate, channels=2, buffer_size=1024, suggested_latency=_LATENCY_S
         )
         index = self._stream.status["OutDeviceIndex"]
         return next(device["DeviceName"] for device in audio.get_devices() if device["DeviceIndex"] == index)
