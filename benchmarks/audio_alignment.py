@@ -1,6 +1,6 @@
 """Audio-to-score alignment on rendered Vienna takes and real violin recordings, beside two peers.
 
-Pianists 1 and 2 and the violin's movement 6 were used to tune the method, so the pianists start at 3.
+Pianists 1 to 3 and the violin's movement 6 were used to tune the method, so the pianists start at 4.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import soundfile
 
 from deadpan.music.alignment import read_aligned
 from deadpan.music.audio_alignment import align_audio
+from deadpan.music.score import snap
 from deadpan.music.scorefile import read_score
 from deadpan.stimuli.instruments import default_instrument, open_instrument
 
@@ -25,21 +26,14 @@ DOUBTFUL = []
 
 
 def vienna(folder, pianists):
-    """Name, audio, rate, score, and the score position and true time of every note but grace notes."""
+    """Name, audio, rate, score, and the index and true time of every note but grace notes."""
     piano = open_instrument(default_instrument("fluidsynth"), 44100, Path())
     for path in sorted(folder.glob("musicxml/*")):
         score = read_score(path)
-        for name in (f"{path.stem}_p{number:02}" for number in range(3, 3 + pianists)):
+        for name in (f"{path.stem}_p{number:02}" for number in range(4, 4 + pianists)):
             take = read_aligned(folder / f"midi/{name}.mid", score, folder / f"match/{name}.match")
             main = take.select(take.matched & (score.grace_rank[take.score_index] == 0))
-            yield (
-                "Vienna",
-                piano.render(take),
-                44100,
-                score,
-                score.onset_quarters[main.score_index],
-                main.onset_s,
-            )
+            yield "Vienna", piano.render(take), 44100, score, main.score_index, main.onset_s
 
 
 def violin(folder):
@@ -47,10 +41,14 @@ def violin(folder):
         name = f"john-garner/john-garner_bwv1002_mov{movement}"
         audio, rate = soundfile.read(folder / f"audio/{name}.mp3", dtype="float32")
         score = read_score(folder / f"scores/bwv1002/bwv1002_mov{score_name}.mxl")
-        quarters = pd.read_csv(folder / f"notes/{name}.csv")["onset"] / 24
-        quarters += score.onset_quarters[0] - quarters[0]
-        truth = pd.read_csv(folder / f"alignments/{name}.csv")["start"] + offset_s
-        yield f"violin {movement}", audio, rate, score, quarters, truth
+        notes = pd.read_csv(folder / f"notes/{name}.csv").join(pd.read_csv(folder / f"alignments/{name}.csv"))
+        notes["quarters"] = snap((notes["onset"] - notes["onset"][0]) / 24 + score.onset_quarters[0])
+        both = written_notes(score).reset_index().merge(notes)
+        yield f"violin {movement}", audio, rate, score, both["index"].to_numpy(), both["start"] + offset_s
+
+
+def written_notes(score):
+    return pd.DataFrame({"quarters": score.onset_quarters, "pitch": score.pitch})
 
 
 def plain_notes(score, seconds):
@@ -64,7 +62,7 @@ def plain_notes(score, seconds):
 def ours(audio, rate, score):
     table = align_audio(audio, rate, score)
     DOUBTFUL.extend(table["doubtful"])
-    return np.interp(score.onset_quarters, table["quarters"], table["time_s"])
+    return written_notes(score).merge(table.drop_duplicates(["quarters", "pitch"]), how="left")["time_s"]
 
 
 def chroma_dtw(audio, rate, score):
@@ -94,23 +92,29 @@ def synctoolbox(python, audio, rate, score):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=os.environ.get("DEADPAN_DATA"))
-    parser.add_argument("--pianists", type=int, default=1, help="1 to 20")
+    parser.add_argument("--pianists", type=int, default=1, help="1 to 19")
     parser.add_argument("--peers", metavar="PYTHON", help="an interpreter that has synctoolbox")
     args = parser.parse_args()
     methods = {"deadpan": ours} | ({"librosa chroma": chroma_dtw} if args.peers else {})
     rows, errors = [], []
     for cases in (vienna(args.data / "vienna4x22", args.pianists), violin(args.data / "bach-violin")):
-        for name, audio, rate, score, quarters, truth in cases:
+        for name, audio, rate, score, index, truth in cases:
             if not rows:
                 for method in methods.values():
                     method(audio, rate, score)  # compiling is not timed
             results = {label: timed(method, audio, rate, score) for label, method in methods.items()}
-            if args.peers and (name == "Vienna" or name == "violin 7"):
+            if args.peers:
                 results["synctoolbox"] = synctoolbox(args.peers, audio, rate, score)
             for label, result in results.items():
-                error = np.abs(np.interp(quarters, score.onset_quarters, result.pop("times")) - truth)
+                error = np.abs(np.asarray(result.pop("times"))[index] - truth)
                 errors.append(pd.DataFrame({"set": name, "method": label, "error": error}))
                 rows.append({"set": name, "method": label, "audio_s": len(audio) / rate, **result})
+    shares = [
+        (each["error"] <= 0.05).mean() for each in errors if tuple(each.iloc[0, :2]) == ("Vienna", "deadpan")
+    ]
+    print(
+        f"deadpan, {len(shares)} takes: worst {min(shares):.3f}; {np.sum(np.array(shares) >= 0.95)} reach 0.95"
+    )
     error = pd.concat(errors).groupby(["set", "method"])["error"]
     table = error.agg(
         notes="size",
@@ -119,7 +123,7 @@ def main():
         within_100=lambda e: (e <= 0.1).mean(),
     )
     print(table.join(pd.DataFrame(rows).groupby(["set", "method"]).sum()).round(3).to_string())
-    print(f"deadpan marked {np.mean(DOUBTFUL):.1%} of the onsets as doubtful")
+    print(f"deadpan marked {np.mean(DOUBTFUL):.1%} of the notes as doubtful")
 
 
 if __name__ == "__main__":

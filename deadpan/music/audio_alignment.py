@@ -1,7 +1,7 @@
-"""When each onset of a score happens in a recording.
+"""When each note of a score happens in a recording.
 
 Dynamic time warping finds the place roughly. Each onset is then put where its own pitches begin, at a
-cost for straying from the tempo around it.
+cost for straying from the tempo around it. Last, the notes of each chord are timed one by one.
 """
 
 import librosa
@@ -12,12 +12,20 @@ from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Array, Floats, Ints
-from deadpan.music.pitch_features import FRAMES_PER_S, Features, heard_features, unit, written_features
+from deadpan.music.pitch_features import (
+    FRAMES_PER_S,
+    Features,
+    heard_features,
+    note_spectra,
+    unit,
+    written_features,
+)
 from deadpan.music.score import Score
 from deadpan.music.streaming import Sound
 
 _MOST_ROUGH_FRAMES = 5000
 _REACH_FRAMES = 150
+_SPREAD_FRAMES = 18
 _ATTACK_WEIGHT = 30.0
 _TEMPO_WEIGHT = 6.0
 # The right notes match the sound at about 0.65, and wrong ones at about 0.25.
@@ -88,8 +96,25 @@ def _doubtful(heard: Features, written: Features, quarters: Floats, frames: Ints
     return suspect | (suspect.mean() > 0.5)
 
 
+def _spread(heard: Features, spectra: Array, chord: Ints, onsets: Ints) -> Ints:
+    """Each note's own frame, near its chord's: where the partials rise that the other notes share least."""
+    together = (
+        pd.DataFrame(uniform_filter1d(spectra, 3, axis=1) * 3).groupby(chord).transform("sum").to_numpy()
+    )
+    weights = np.sqrt(spectra) * (spectra / (np.abs(together) + 1e-9)) ** 2
+    offsets = np.arange(-_SPREAD_FRAMES, _SPREAD_FRAMES + 1)
+    room = np.diff(onsets, prepend=-1000, append=onsets[-1] + 1000) / 2
+    near = np.clip(onsets[chord, None] + offsets, 0, len(heard.beginning) - 1)
+    rise = np.column_stack([(heard.beginning[frames] * weights).sum(axis=1) for frames in near.T])
+    allowed = (offsets > -room[chord, None]) & (offsets < room[chord + 1, None])
+    best = np.where(allowed, (rise + 1e-9) * np.exp(-0.5 * (offsets / _SPREAD_FRAMES) ** 2), -1).argmax(
+        axis=1
+    )
+    return near[np.arange(len(near)), best]
+
+
 def align_audio(sound: Sound, rate: int, score: Score) -> pd.DataFrame:
-    """`quarters`, `time_s` and `doubtful` for each distinct onset of the score.
+    """`quarters`, `pitch`, `time_s` and `doubtful` for each note of the score, grace notes aside.
 
     Any tuning from a semitone and a half below A = 440 Hz to half a semitone above is found.
     """
@@ -99,8 +124,15 @@ def align_audio(sound: Sound, rate: int, score: Score) -> pd.DataFrame:
             f"A score of {len(quarters)} onsets cannot be aligned to {len(heard.sounding) / FRAMES_PER_S:.0f} s "
             "of sound. Name this recording's own score."
         )
-    candidates = [written_features(score, semitones) for semitones in (0, -1)]
-    (_, frames), written = min(((_rough(heard, w, quarters), w) for w in candidates), key=lambda c: c[0][0])
-    onsets = _refine(heard, written, quarters, _refine(heard, written, quarters, frames))
-    doubtful = _doubtful(heard, written, quarters, onsets)
-    return pd.DataFrame({"quarters": quarters, "time_s": onsets / FRAMES_PER_S, "doubtful": doubtful})
+    rough = {shift: _rough(heard, written_features(score, shift), quarters) for shift in (0, -1)}
+    shift = min(rough, key=lambda shift: rough[shift][0])
+    written = written_features(score, shift)
+    onsets = _refine(heard, written, quarters, _refine(heard, written, quarters, rough[shift][1]))
+    main = score.grace_rank == 0
+    notes = score.select(main | ~np.isin(score.onset_quarters, score.onset_quarters[main]))
+    chord = np.searchsorted(quarters, notes.onset_quarters)
+    time_s = _spread(heard, note_spectra(notes, shift), chord, onsets) / FRAMES_PER_S
+    doubtful = _doubtful(heard, written, quarters, onsets)[chord]
+    return pd.DataFrame(
+        {"quarters": notes.onset_quarters, "pitch": notes.pitch, "time_s": time_s, "doubtful": doubtful}
+    )

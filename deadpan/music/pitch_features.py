@@ -75,11 +75,16 @@ def heard_features(sound: Sound, rate: int) -> Features:
     return Features(rises / np.sqrt(scale)[:, None], _peaks(_semitones(audio, 2048, tuning)))
 
 
-def written_features(score: Score, semitones: int = 0) -> Features:
-    """What each distinct onset should sound like, when transposed by `semitones`."""
-    quarters, harmonic = np.unique(score.onset_quarters), np.arange(1, 7)
+def note_spectra(score: Score, semitones: int) -> Array:
+    """Notes by semitones: the partials of each, when transposed by `semitones`."""
+    harmonic = np.arange(1, 7)
     partials = score.pitch[:, None, None] + semitones + np.round(12 * np.log2(harmonic))
-    spectra = ((partials == _PITCHES[:, None]) / harmonic).sum(axis=2)
+    return ((partials == _PITCHES[:, None]) / harmonic).sum(axis=2)
+
+
+def written_features(score: Score, semitones: int) -> Features:
+    """What each distinct onset should sound like."""
+    quarters, spectra = np.unique(score.onset_quarters), note_spectra(score, semitones)
 
     def summed(event: Array, weight: Array | float = 1.0) -> Array:
         total = np.zeros((len(quarters) + 1, len(_PITCHES)))

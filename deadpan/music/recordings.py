@@ -115,9 +115,10 @@ def read_curves(
 
         sound, rate = stream_audio(source.audio)
         try:
-            events = timed_events(score, per, align_audio(sound, rate, score))
+            notes = align_audio(sound, rate, score)
         except DeadpanError as error:
             raise DeadpanError(f"{source.audio}: {error}") from None
+        events = timed_events(score, per, notes.groupby("quarters", as_index=False).median())
     remarks = () if score else ("With no score, each mark counts as one beat.",)
     curves = Curves.from_table(events, name=source.name, remarks=remarks, **labels)
     if source.audio is None:

@@ -42,9 +42,15 @@ def played(corpus, tmp_path_factory):
 
 
 def error_s(table, take, stretch=1.0, delay_s=0.0):
-    main = take.select(take.matched & (take.score.grace_rank[take.score_index] == 0))
-    found = np.interp(take.score.onset_quarters[main.score_index], table["quarters"], table["time_s"])
-    return np.abs(found - main.onset_s * stretch - delay_s)
+    main = take.select(take.matched)
+    truth = {
+        "quarters": take.score.onset_quarters[main.score_index],
+        "pitch": main.pitch,
+        "true_s": main.onset_s,
+    }
+    both = table.merge(pd.DataFrame(truth))
+    assert len(both) > 300
+    return np.abs(both["time_s"] - both["true_s"] * stretch - delay_s)
 
 
 def test_audio_is_aligned_at_baroque_pitch_and_after_applause(played):
@@ -59,6 +65,7 @@ def test_a_cut_and_a_wrong_score_are_marked_doubtful(played, corpus):
     _, take, audio = played
     truth = Curves.from_performance(take, name="take", per="note").time_s
     table = align_audio(np.delete(audio, slice(12 * 44100, 17 * 44100)), 44100, take.score)
+    table = table.drop_duplicates("quarters")
     assert table["doubtful"][(truth > 12.5) & (truth < 16.5)].mean() > 0.8
     assert not table["doubtful"][(truth < 7) | (truth > 22)].any()
     other = read_score(corpus("vienna4x22") / "musicxml/Mozart_K331_1st-mov.musicxml")
