@@ -4,7 +4,6 @@ This tells whether the take is of the piece at all, and where to cut it for note
 a take of part of the piece) and go back (a fresh start, a repeat that the score does not have).
 """
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +46,7 @@ class Chords:
         for note in np.flatnonzero(score.ornamented):
             low, high = max(score.pitch[note] - ORNAMENT_SEMITONES, 0), score.pitch[note] + ORNAMENT_SEMITONES
             ornament[low : high + 1, of_note[note] : ends[note]] = True
-        written = [re.sub(r"-\d+$", "", name) for name in score.id[first].tolist()]
+        written = score.written_id[first].tolist()
         then = [*written[1:], ""]
         last_then = dict(zip(written, then, strict=True))
         closes = np.array([last_then[name] != after for name, after in zip(written, then, strict=True)])

@@ -1,5 +1,6 @@
 """A score as played: repeats unfolded, ties joined, time in quarter notes from the first downbeat."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -83,6 +84,11 @@ class Score:
     @property
     def offset_quarters(self) -> Floats:
         return snap(self.onset_quarters + self.duration_quarters)
+
+    @property
+    def written_id(self) -> Array:
+        """Each id without its -1 or -2, and so the same in every playing of a repeat."""
+        return np.array([re.sub(r"-\d+$", "", name) for name in self.id.tolist()])
 
     def select(self, which: Array) -> "Score":
         """The notes picked by a mask or by indices."""

@@ -1,6 +1,5 @@
 """Stretches of a score that a take leaves out, such as a repeat. They are cut out, never filled in."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -27,8 +26,8 @@ def _is_long(score: Score, stretch: Passage) -> bool:
 def _as_repeat(score: Score, gap: Passage) -> Passage:
     """The gap at the exact length of a repeat, if it is one, so that a note missed beside it is still missing."""
     last = np.searchsorted(score.onset_quarters, gap.start_quarters) - 1
-    stem, playing = re.fullmatch(r"(.*?)(?:-(\d+))?", score.id[last]).groups()  # type: ignore[union-attr]
-    for again in score.onset_quarters[score.id == f"{stem}-{int(playing or 0) + 1}"]:
+    written = score.written_id
+    for again in score.onset_quarters[written == written[last]]:
         end = float(snap(gap.start_quarters + again - score.onset_quarters[last]))
         if gap.start_quarters < end <= gap.end_quarters and not _is_long(
             score, Passage(end, gap.end_quarters)

@@ -21,6 +21,8 @@ from deadpan.stimuli.sources import Source, find_sources, score_file
 from deadpan.study.folder import Study
 
 _SILENCE_S = 3.0
+# A take that skips a repeat also skips its first ending.
+_COMPLETE = 0.9
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,9 @@ def _review(excerpt: _Excerpt, performer: str, path: Path) -> Recorded:
         for playing, place in enumerate(excerpt.places, 1):
             source = Source(excerpt.name, performer, "", playing, path, None)
             take = take_of(source, aligned, place, mend=True)
-            written = len(cut_score(excerpt.score.merge_unisons()[0], place))
-            if (played := len(take.performance)) < written:
-                return Recorded(
-                    excerpt.name,
-                    path,
-                    problem=f"{path}: it covers {played} of the excerpt's {written} notes.",
-                )
+            written = set(cut_score(excerpt.score.merge_unisons()[0], place).written_id)
+            if (share := len(set(take.performance.aligned_score.written_id)) / len(written)) < _COMPLETE:
+                raise DeadpanError(f"{path}: it covers only {share:.0%} of the excerpt.")
             errors += [error for error in take.errors if error.kind in ("extra", "missing")]
     except DeadpanError as error:
         return Recorded(excerpt.name, path, problem=str(error))

@@ -91,6 +91,12 @@ def test_a_take_played_again_is_set_aside_and_none_is_overwritten(folder):
     assert (folder / "takes" / "ann" / "tune_1.MID").read_bytes() == b"an earlier take"
 
 
+def test_a_take_that_stops_early_is_set_aside(folder):
+    with pianist(TUNE[:5], after=1) as (address, _):
+        [take] = record(folder, "ann", connect=address)
+    assert "only 56% of the excerpt" in take.problem and not take.kept
+
+
 def test_an_interrupted_take_is_saved(folder, monkeypatch):
     def hear(self, message, now_s, hear=Capture.hear):
         hear(self, message, now_s)
