@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from deadpan.music.arrays import Floats
 from deadpan.music.performance import Performance
@@ -101,7 +102,7 @@ class Confounds:
         one, two = _Pairs(same, takes), _Pairs(different, takes)
         for condition in conditions:
             keys = [(excerpt, *take, condition) for take in takes]
-            apart = {name: np.abs(v[:, None] - v).mean(axis=2) for name, v in self._stacked(keys).items()}
+            apart = {name: cdist(v, v, "cityblock") / v.shape[1] for name, v in self._stacked(keys).items()}
             sounds = np.array([self._rows[key].sound for key in keys])
             apart["identical audio"] = (sounds[:, None] != sounds).astype(float)
             for name, distance in apart.items():
