@@ -26,9 +26,9 @@ from tests.support.studies import add_take, cli, edit, sit
 KEY = ["excerpt", "performer", "take", "condition"]
 LAB = """
 from dataclasses import replace
-from deadpan.stimuli.manipulations.base import manipulation
+import deadpan
 
-@manipulation(changes=["velocity"])
+@deadpan.manipulation(changes=["velocity"])
 def softer(performance, context, by: int = 5):
     return replace(performance, velocity=performance.velocity - by - context.rng().integers(3, size=len(performance)))
 """

@@ -11,6 +11,7 @@ from deadpan import DeadpanError, Performance
 from deadpan.music.cues import FIELDS, Cues, changed_cues, cue_names
 from deadpan.music.loudness.r128 import integrated_lufs
 from deadpan.music.performance import Pedal
+from deadpan.music.reshaping import with_cues
 from deadpan.music.score import Bars, Score
 from deadpan.stimuli.excerpts import with_lead_in
 from deadpan.stimuli.instruments.piano import BuiltinPiano
@@ -317,3 +318,13 @@ def test_pretty_midi_and_json_lose_nothing(seed):
     assert [note.start for note in midi.instruments[0].notes] == take.onset_s.tolist()
     assert Performance.from_pretty_midi(midi, like=take).to_json() == take.to_json()
     assert Performance.from_json(take.to_json()).to_json() == take.to_json()
+
+
+def test_an_own_function_can_change_one_cue_by_name():
+    @manipulation(changes=["articulation"])
+    def linger(performance, context, factor: float = 1.2):
+        return with_cues(performance, articulation=factor * Cues.of(performance).articulation)
+
+    take = case(8)[0]
+    shorter = manipulate(take, [{linger: 0.5}])
+    np.testing.assert_allclose(Cues.of(shorter).articulation, Cues.of(take).articulation / 2, atol=0.01)
