@@ -49,6 +49,7 @@ EXAMPLES = {
     "average": {"cues": cues},
     "reverse": {"cues": movable},
     "shuffle": {"cues": movable, "seed": seeds},
+    "generated-timing": {"pedal": st.sampled_from(["common", "none", "own"])},
 }
 PIANO = BuiltinPiano(44100)
 
