@@ -86,3 +86,19 @@ def test_a_users_files_are_never_overwritten(tmp_path):
     with pytest.raises(DeadpanError, match="would be overwritten"):
         export(simulated_table(2), output=tmp_path)
     assert files(tmp_path) == {"trials.csv"} and (tmp_path / "trials.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (
+            lambda t: t[t["participant"] == "S-00"].drop(columns=["condition", "excerpt", "rt_s"]),
+            "one listener",
+        ),
+        (lambda t: t.assign(response=t["correct_answer"]), "weak normal prior"),
+        (lambda t: t.assign(response="same"), "one answer in 95% of trials"),
+    ],
+)
+def test_thin_or_extreme_data_are_reported_as_such(tmp_path, change, expected):
+    table = change(simulated_table(3).drop(columns="confidence"))
+    assert expected in deadpan.analyze(table, output=tmp_path).path.read_text(encoding="utf-8")

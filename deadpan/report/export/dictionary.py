@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from deadpan.analysis.perception.responses import Responses
+from deadpan.study.mapping import ROLES
 
 _MEANINGS = {
     "participant": "The listener's id",
@@ -59,6 +60,8 @@ def tidy_tables(responses: Responses) -> dict[str, pd.DataFrame]:
 
 def meaning(column: str, responses: Responses) -> str | None:
     """None for a column that was only carried over from other software's table."""
+    if not responses.study and column not in (*ROLES, "file", "row", "catch_accuracy"):
+        return None
     if column in responses.questions:
         return "The answer to: " + " ".join(responses.questions[column].text.split())
     if responses.study and column.endswith("_score"):

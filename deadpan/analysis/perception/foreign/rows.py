@@ -97,7 +97,7 @@ def _answers(cells: pd.Series, role: str, answers: Mapping[str, list[str]], path
             bad,
             path,
             f"is not a code for {' or '.join(answers)}. Say what the codes {', '.join(cells[bad].unique()[:8])} "
-            f"mean with --answer NAME=CODE,CODE, or leave such rows out with --drop {cells.name}=CODE.",
+            f"mean with --answer NAME=CODE,CODE, or leave out the file, or such rows with --keep or --drop.",
         )
     return found.map(meanings).astype(object)
 
@@ -147,11 +147,14 @@ def _scored(
 ) -> pd.DataFrame:
     """The right answer and the response, either of which may follow from the other and `correct`."""
     pair = ("correct_answer", "response")
-    found = {
-        role: _answers(cells[roles[role][0]], role, mapping.answers, path) for role in pair if role in roles
-    }
+    found = {}
+    for role in (role for role in pair if role in roles):
+        # A row without a right answer is no trial, whatever key was pressed in it.
+        found[role] = _answers(cells[roles[role][0]], role, mapping.answers, path)
+        cells = cells[found[role].notna()] if role == "correct_answer" else cells
     if len(found) == 1:
-        (known,), right = found.values(), _flags(cells[roles["correct"][0]], path)
+        (known,) = found.values()
+        right = _flags(cells[roles["correct"][0]], path).reindex(known.index)
         opposite = known.map(dict(zip(mapping.answers, reversed(mapping.answers), strict=True)))
         found = dict.fromkeys(pair, known.where(right.fillna(True), opposite).where(right.notna())) | found
     return pd.DataFrame(found)
