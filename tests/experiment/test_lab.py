@@ -121,7 +121,7 @@ def test_a_translated_pilot_with_screening_replays_a_time_limit_and_forms(lab, t
     ]
     forms = {"own": {"score": "sum", "items": items}}
     study = brief_study(
-        tmp_path, screening="antiphase", replays=1, time_limit_s=4, catch_trials=1, forms=forms
+        tmp_path, screening="antiphase", replays=1, time_limit_s=6, catch_trials=1, forms=forms
     )
     edit(study, texts={"question": "Один пианист?", "answers": {"same": "Один", "different": "שניים"}})
     lab.deadpan("run", study, "--pilot", "--station", "a", "--json")
@@ -131,7 +131,7 @@ def test_a_translated_pilot_with_screening_replays_a_time_limit_and_forms(lab, t
     plan = journal_of(study, "p7", "pilot").header.plan
     for step in (step for step in plan if isinstance(step, Screening)):
         lab.answer(f"{step.heading} . Which tone", step.correct_answer, picture="screening")
-    lab.answer("You have 4 seconds", "space", picture="instructions")
+    lab.answer("You have 6 seconds", "space", picture="instructions")
     replayed = False
     for trial in (step for step in plan if isinstance(step, Trial)):
         if trial.catch:

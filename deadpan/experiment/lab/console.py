@@ -2,9 +2,10 @@
 
 import importlib.util
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stdout
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
@@ -119,9 +120,10 @@ def require_psychopy() -> None:
 def open_console(fullscreen: bool, texts: Mapping[str, str]) -> Iterator[Console]:
     require_psychopy()
     try:
-        from deadpan.experiment.lab.screen import Screen
+        with redirect_stdout(sys.stderr):  # PsychoPy's log keeps the stream that it first finds
+            from deadpan.experiment.lab.screen import Screen
 
-        screen = Screen(fullscreen)
+            screen = Screen(fullscreen)
     except Exception as error:  # pyglet has an exception class for each platform's failure
         raise DeadpanError(
             f"No window can be opened ({error}). Run this at the computer's own screen, "

@@ -2,7 +2,7 @@
 
 import time
 
-from psychopy import logging, prefs, visual
+from psychopy import logging, prefs
 
 from deadpan.experiment.lab.keyboard import Keyboard, Press
 from deadpan.experiment.lab.painter import BACKGROUND, HEIGHT, WIDTH, button_boxes, paint
@@ -15,6 +15,8 @@ class Screen:
     def __init__(self, fullscreen: bool) -> None:
         prefs.connections["allowUsageStats"] = prefs.connections["checkForUpdates"] = False
         logging.console.setLevel(logging.ERROR)
+        from psychopy import visual  # only now, as importing it logs
+
         self._window = visual.Window(
             size=(WIDTH, HEIGHT),
             fullscr=fullscreen,
