@@ -7,9 +7,12 @@ from pathlib import Path
 from deadpan.core.files import write_file
 
 
-def write_launcher(folder: Path, title: str, command: str, station: str) -> Path:
-    """The name holds the station, because the path of Python is this machine's."""
-    arguments = f"-P -m deadpan {command} ." + f" --station {station}" * (command != "status")
+def write_launcher(folder: Path, title: str, command: str, station: str, *, pinned: bool) -> Path:
+    """The name holds the station, because the path of Python is this machine's.
+
+    Unless `pinned`, the command does not: copied to another laptop, it must give that one's ids.
+    """
+    arguments = f"-P -m deadpan {command} ." + f" --station {station}" * (pinned and command != "status")
     if sys.platform == "win32":
         python = sys.executable.replace("%", "%%")
         lines = ["@echo off", "chcp 65001 >nul", 'pushd "%~dp0"', f'"{python}" {arguments}', "pause"]

@@ -181,5 +181,8 @@ def doctor(
             diagnosis.examine("level", lambda: _level(here, spec.stimuli.rate))
             commands["Calibrate"] = "calibrate"
         if has_room:
-            diagnosis.launchers = [write_launcher(here.study.root, *c, here.name) for c in commands.items()]
+            diagnosis.launchers = [
+                write_launcher(here.study.root, title, command, here.name, pinned=bool(station))
+                for title, command in commands.items()
+            ]
     return diagnosis

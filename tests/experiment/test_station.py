@@ -9,6 +9,7 @@ import pytest
 
 import deadpan
 from deadpan import DeadpanError
+from deadpan.experiment.launcher import write_launcher
 from deadpan.experiment.station import Station
 from deadpan.study.folder import Study
 from deadpan.study.journal import read_journals
@@ -192,3 +193,7 @@ def test_status_imports_nothing_heavy(study):
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "1 finished" in result.stdout and "pydantic" in imported
     assert not imported & {"pandas", "scipy", "psychopy", "matplotlib"}
+
+
+def test_a_launcher_copied_to_another_laptop_does_not_bring_its_station(tmp_path):
+    assert "--station" not in write_launcher(tmp_path, "Run session", "run", "CCJ", pinned=False).read_text()
