@@ -5,3 +5,6 @@ if [ ! -x "$r_prefix/bin/Rscript" ]; then
     r-broom.mixed r-tibble r-report r-parameters r-performance r-insight >/dev/null
 fi
 ln -sf "$r_prefix/bin/Rscript" /usr/local/bin/Rscript
+# rpy2 asks R for its paths when it is built; in ABI mode it compiles nothing.
+ln -sf "$r_prefix/bin/R" /usr/local/bin/R
+export RPY2_CFFI_MODE=ABI

@@ -1,14 +1,24 @@
+import importlib.util
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import approx_fprime
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime, minimize
+from scipy.stats import chi2
 
 import deadpan
 from deadpan import DeadpanError, fit_glmm
+from deadpan.analysis.perception.glmm import optimise
 from deadpan.analysis.perception.glmm.design import build_design
+from deadpan.analysis.perception.glmm.fit import Model
 from deadpan.analysis.perception.glmm.laplace import Laplace
+from deadpan.cli.commands.fit import fit as command
+from deadpan.workflows.fit import compare_fits, fit_lme4
 
 CASES = [
     "cbpp",
@@ -109,3 +119,120 @@ def test_without_random_terms_it_is_a_glm(table):
 def test_mistakes_are_explained(table, formula, message):
     with pytest.raises(DeadpanError, match=message):
         fit_glmm(formula, table)
+
+
+def test_units_and_origins_do_not_change_the_tests(table):
+    plain = fit_glmm("y ~ x + (x | who)", table)
+    dated = fit_glmm("y ~ year + (year | who)", table.assign(year=2e6 + 1e3 * table["x"]))
+    assert dated.converged and dated.singular == plain.singular
+    assert dated.fixed_effects["z"][1] == pytest.approx(plain.fixed_effects["z"][1], rel=1e-3)
+    assert 1e3 * dated.random_effects[0].sd["year"] == pytest.approx(
+        plain.random_effects[0].sd["x"], rel=1e-3
+    )
+
+
+def test_aliased_terms_are_named(table):
+    fit = fit_glmm("y ~ x + I(2 * x) + kind + (1 | who)", table)
+    assert fit.names == ["(Intercept)", "x", "kindb", "kindc"] and "I(2 * x)" in fit.messages[0]
+
+
+def test_an_offset_shifts_its_coefficient(table):
+    one, other = (fit_glmm(f"y ~ x {more} + (1 | who)", table) for more in ("", "+ offset(2 * x)"))
+    np.testing.assert_allclose(one.estimates - other.estimates, [0, 2], atol=1e-5)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_under_separation_fit_reports_the_rest(table, link):
+    split = table.assign(y=table["y"].where(table["kind"] != "c", 1))
+    fit = deadpan.fit(split, "y ~ x + kind + (1 | who)", link=link)
+    rest = fit_glmm("y ~ x + kind + (1 | who)", table[table["kind"] != "c"], link)
+    assert (fit.separated, fit.df, fit.n_obs) == (["kindc"], 5, 900) and "separation" in fit.messages[0]
+    assert fit.loglik == pytest.approx(rest.loglik, abs=1e-6)
+    np.testing.assert_allclose(
+        fit.fixed_effects[["estimate", "se"]][:3], rest.fixed_effects[["estimate", "se"]], atol=1e-4
+    )
+    assert deadpan.fit(split, "y ~ x + relevel(kind, 'c') + (1 | who)").fixed_effects.dropna()[
+        "term"
+    ].tolist() == ["x"]
+
+
+def test_a_fit_that_stops_short_says_so(table, monkeypatch):
+    monkeypatch.setattr(optimise, "MOST_STEPS", 1)
+    fit = fit_glmm("y ~ x + (x | who)", table)
+    assert not fit.converged and "did not converge" in fit.messages[-1]
+
+
+def test_listeners_who_each_give_one_answer_are_flagged(table):
+    fit = fit_glmm("I(who < 10) ~ x + (1 | who)", table)
+    assert any("cannot be trusted" in message for message in fit.messages)
+
+
+def test_variances_that_cannot_be_told_apart_are_flagged(table):
+    fit = fit_glmm("y ~ x + (1 | who) + (1 | twin)", table.assign(twin=-table["who"]))
+    assert fit.loglik == pytest.approx(fit_glmm("y ~ x + (1 | who)", table).loglik, abs=1e-5)
+    assert "cannot tell" in fit.messages[0]
+
+
+@given(st.integers(0, 10**6), st.sampled_from(["logit", "probit"]), st.sampled_from([0, 0.3, 1, 2]))
+def test_no_other_optimiser_improves_a_converged_fit(seed, link, sd):
+    rng = np.random.default_rng(seed)
+    who, item, x = rng.integers(12, size=150), rng.integers(4, size=150), rng.normal(size=150)
+    eta = rng.normal() + x + sd * (rng.normal(size=12)[who] * (1 + x) + rng.normal(size=4)[item])
+    data = pd.DataFrame({"y": rng.logistic(size=150) < eta, "x": x, "who": who, "item": item})
+    laplace = (model := Model(build_design("y ~ x + (x | who) + (1 | item)", data), link)).laplace
+    assert model.fit().converged
+    best = optimise.maximise(laplace).point
+
+    def loss(parameters):
+        point = laplace.settle(parameters, best.eta, 1e-8)
+        return -point.value, -point.gradient
+
+    assert -minimize(loss, best.parameters + 0.01, jac=True, options={"maxiter": 15}).fun < best.value + 1e-5
+
+
+def test_models_are_compared_on_the_same_rows_and_only_if_nested(table):
+    holed = table.assign(x=table["x"].where(table.index > 9))
+    formulas = [
+        "y ~ x + kind + (1 | who)",
+        "y ~ kind + (1 | who)",
+        "y ~ x + (1 | item)",
+        "y ~ I(x^2) + (1 | who)",
+    ]
+    found = compare_fits(holed, formulas).set_index("model").loc[formulas]
+    large, small = (fit_glmm(formula, table[10:]) for formula in formulas[:2])
+    assert found["p"].iloc[1] == pytest.approx(chi2.sf(2 * (large.loglik - small.loglik), 1))
+    assert found["p"].notna().tolist() == [False, True, False, False]
+
+
+def test_bootstrap_intervals_include_the_variation_of_levels(table):
+    found = deadpan.fit(table, "y ~ x + (x | who)", bootstrap=150).fixed_effects
+    np.testing.assert_allclose(found["boot_upper"] - found["boot_lower"], 3.92 * found["se"], rtol=0.2)
+
+
+def test_the_command_shows_lme4_beside_its_own_fit(table, tmp_path):
+    if not (shutil.which("Rscript") and importlib.util.find_spec("pymer4")):
+        pytest.skip("needs R and pymer4")
+    table.assign(n=2, **{"the kind": table["kind"]}).to_csv(tmp_path / "table.csv", index=False)
+    formula = "cbind(y, n - y) ~ scale(x) + `the kind` + (1 | who) + (1 | item)"
+    options = [
+        str(tmp_path / "table.csv"),
+        "--formula",
+        formula,
+        "--link",
+        "probit",
+        "--engine",
+        "lme4",
+        "--json",
+    ]
+    lme4 = json.loads(CliRunner().invoke(command, options, catch_exceptions=False).stdout)
+    assert lme4["logLik"] == pytest.approx(lme4["native"]["logLik"], abs=0.01)
+    theirs, ours = (
+        pd.DataFrame(fit["fixed_effects"])[["term", "estimate", "se"]] for fit in (lme4, lme4["native"])
+    )
+    pd.testing.assert_frame_equal(theirs, ours, rtol=0, atol=2e-3)
+
+
+def test_lme4_without_r_is_explained(table, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(DeadpanError, match="Rscript"):
+        fit_lme4(table, "y ~ x + (1 | who)")

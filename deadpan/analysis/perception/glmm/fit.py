@@ -13,7 +13,7 @@ from deadpan.analysis.perception.glmm.layout import lower_numbers
 from deadpan.analysis.perception.glmm.links import LINKS, Link
 from deadpan.analysis.perception.glmm.optimise import Optimum, maximise
 from deadpan.analysis.perception.glmm.result import GlmmFit, RandomEffects
-from deadpan.analysis.perception.glmm.separation import Separation, separating_direction
+from deadpan.analysis.perception.glmm.separation import Separation, separated_cells
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.music.arrays import Floats
 
@@ -82,7 +82,9 @@ class Model:
         gamma, theta = best.point.parameters[:fixed], best.point.parameters[fixed:]
         covariance = best.covariance[:fixed, :fixed]
         vague = bool(best.flat.size) and np.abs(best.flat[:fixed]).max() > 0.01
-        if not prior_sd and (vague or covariance.trace() > 300 or not best.converged):
+        if vague:
+            covariance = covariance + 1e6 * best.flat[:fixed] @ best.flat[:fixed].T
+        if not prior_sd and (covariance.trace() > 300 or not best.converged):
             self._refuse_separation()
         estimates = back.dot(gamma)
         loglik = best.point.value + (estimates.dot(estimates) / (2 * prior_sd**2) if prior_sd else 0)
@@ -92,7 +94,9 @@ class Model:
         converged = bool(best.converged and not vague)
         if not converged:
             messages.append("The fit did not converge, so its numbers cannot be trusted. Simplify the model.")
-        elif best.flat.size and not any(term.singular for term in random_effects):
+        elif (best.flat.size or best.covariance[fixed:, fixed:].trace() > 100) and not any(
+            term.singular for term in random_effects
+        ):
             messages.append("The data cannot tell some of the variances apart. Drop a random term.")
         vcov = back.dot(covariance).dot(back.T)
         lever = back.dot(covariance)
@@ -137,33 +141,27 @@ class Model:
             )
         return effects, messages
 
-    def _direction(self) -> Floats | None:
-        return separating_direction(self.laplace.x, self.laplace.successes, self.laplace.trials)
-
     def _refuse_separation(self) -> None:
-        if (direction := self._direction()) is not None:
-            names = [name for name, lost in zip(self.names, self._lost(direction), strict=True) if lost]
-            raise Separation(
-                f"Some responses are predicted perfectly by {', '.join(names)}, so those have no finite "
-                "estimate (separation). Drop or merge the terms, or collect more data."
-            )
-
-    def _lost(self, direction: Floats) -> np.ndarray:
-        """Which coefficients the cells that are not predicted perfectly leave undetermined."""
-        x = self.laplace.x
-        rest = x[(np.abs(x @ direction) < 0.5) & (self.laplace.trials > 0)]
+        x, successes, trials = self.laplace.x, self.laplace.successes, self.laplace.trials
+        if not (cells := separated_cells(self.design.x[:, self.kept], successes, trials)).any():
+            return
+        rest = x[~cells & (trials > 0)]
         values, axes = np.linalg.eigh(rest.T @ rest)
-        free = self.back @ axes[:, values < 1e-12 * len(x)]
-        return np.linalg.norm(free, axis=1) > 1e-6 * np.linalg.norm(self.back, axis=1)
+        undetermined = self.back @ axes[:, values < 1e-12 * len(x)]
+        lost = np.linalg.norm(undetermined, axis=1) > 1e-6 * np.linalg.norm(self.back, axis=1)
+        error = Separation(
+            f"Some responses are predicted perfectly, so there is no finite estimate of "
+            f"{', '.join(np.array(self.names)[lost])} (separation). Drop or merge terms, or collect more data."
+        )
+        error.cells, error.lost = cells, lost
+        raise error
 
     def fit_what_is_finite(self, successes: Floats | None = None) -> GlmmFit:
         """Under separation, the fit in the limit: responses predicted perfectly there add nothing to it."""
         try:
             return self.fit(successes)
         except Separation as error:
-            direction, design = self._direction(), self.design
-            assert direction is not None
-            lost, rest = self._lost(direction), (np.abs(self.laplace.x @ direction) < 0.5)[design.cells]
+            design, lost, rest = self.design, error.lost, ~error.cells[self.design.cells]
             if lost.all():
                 raise
             yes = design.successes if successes is None else successes

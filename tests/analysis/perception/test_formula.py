@@ -1,0 +1,141 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from deadpan import DeadpanError
+from deadpan.analysis.perception.glmm.design import build_design
+from deadpan.analysis.perception.glmm.formula import parse_formula
+
+_rng = np.random.default_rng(0)
+TABLE = pd.DataFrame(
+    {
+        "y": _rng.integers(2, size=40),
+        "x": _rng.uniform(1, 3, 40),
+        "z": _rng.normal(size=40),
+        "n": _rng.choice([1, 2, 10], 40),
+        "a": _rng.choice(["p", "q", "r"], 40),
+        "b": _rng.choice(["u", "v"], 40),
+        "on": _rng.random(40) < 0.5,
+        "my col": _rng.normal(size=40),
+    }
+)
+VARIABLES = [
+    *("x", "z", "a", "b", "on", "`my col`", "factor(n)", "log(x+1)", "scale(z)", "poly(x,2)", "I(-x^2/3)"),
+    *("I(z>0)", 'I(a=="q")', 'relevel(factor(a),ref="r")'),
+]
+
+
+def sides(rng, depth):
+    if depth == 0 or rng.random() < 0.2:
+        return rng.choice(VARIABLES)
+    left, right = sides(rng, depth - 1), sides(rng, depth - 1)
+    return rng.choice(["{}+{}", "{}+{}", "{}*{}", "{}:{}", "({})/({})", "({}+{})^2", "x*a+{}-{}"]).format(
+        left, right
+    )
+
+
+def test_the_columns_are_those_of_r(tmp_path):
+    if not shutil.which("Rscript"):
+        pytest.skip("needs R")
+    rng = np.random.default_rng(1)
+    formulas = [f"y ~ {sides(rng, 2)}{rng.choice(['', '', '-1', '+0'])}" for _ in range(200)]
+    TABLE.to_csv(tmp_path / "table.csv", index=False)
+    (tmp_path / "formulas.txt").write_text("\n".join(formulas) + "\n")
+    script = """d <- read.csv("table.csv", check.names = FALSE); d$on <- as.logical(d$on)
+    for (f in readLines("formulas.txt")) {
+        m <- model.matrix(as.formula(f), d)
+        cat(colnames(m), "", format(colSums(m * sin(1:40)), digits = 15), sep = ";"); cat("\\n")
+    }"""
+    (tmp_path / "run.R").write_text(script)
+    lines = subprocess.check_output(["Rscript", "run.R"], cwd=tmp_path, text=True).splitlines()
+    for formula, line in zip(formulas, lines, strict=True):
+        names, sums = (part.split(";") for part in line.split(";;"))
+        design = build_design(formula, TABLE)
+        assert design.names == names, formula
+        np.testing.assert_allclose(
+            np.sin(np.arange(1, 41)) @ design.x, np.array(sums, float), atol=1e-8, err_msg=formula
+        )
+
+
+_TOKENS = [
+    *VARIABLES,
+    *"~+-*/:^(),|01 y'`=<&.!%",
+    "||",
+    "==",
+    "(1|a)",
+    "(x|b)",
+    "cbind(",
+    "offset(",
+    "I(",
+    "poly(",
+    "1e999",
+    "99",
+]
+_TREES = st.recursive(
+    st.sampled_from([*VARIABLES, "0", "1", "2", "n", "'p'"]),
+    lambda part: st.builds(
+        str.format,
+        st.sampled_from(
+            [f"{{}}{sign}{{}}" for sign in [*"+-*/:^<&", "=="]]
+            + ["({}|{})", "({}||{})", "-{}", "({})", "poly({},{})", "relevel({},{})", "cbind({},{})"]
+            + [f"{name}({{}})" for name in ("I", "log", "factor", "scale", "offset")]
+        ),
+        part,
+        part,
+    ),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=600)
+@given(
+    st.one_of(
+        st.text(max_size=20),
+        st.lists(st.sampled_from(_TOKENS), max_size=8).map(lambda tokens: "y ~ " + "".join(tokens)),
+        _TREES.map("y ~ {}".format),
+        _TREES.map("{} ~ x".format),
+    )
+)
+@pytest.mark.filterwarnings("error")
+def test_any_text_gives_a_design_or_an_explanation(formula):
+    try:
+        design = build_design(formula, TABLE)
+    except DeadpanError as error:
+        assert str(error).endswith((".", "?"))
+    else:
+        assert design.x.shape == (40, len(design.names)) and np.isfinite(design.x).all()
+        tree = parse_formula(formula).tree
+        assert parse_formula(str(tree)).tree == tree
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ x - system('ls')",
+        "y ~ I(__import__('os'))",
+        "y ~ " + "(" * 2000 + "x" + ")" * 2000,
+        "y ~ " + "+".join("x" * 2000),
+        "y ~ " + "*".join(f"I(x + {n})" for n in range(40)),
+    ],
+    ids=["r", "python", "deep", "long", "explosive"],
+)
+def test_code_and_endless_formulas_are_refused(formula):
+    with pytest.raises(DeadpanError, match=r"no function|more than"):
+        build_design(formula, TABLE)
+
+
+def test_column_types_and_merged_rows_do_not_change_the_design():
+    formula, big = "y ~ a * on + scale(z) + offset(x) + (1 | n)", pd.concat([TABLE] * 30, ignore_index=True)
+    big.loc[3, "z"], big.loc[5, "a"] = np.nan, None
+    plain = build_design(formula, big)
+    assert (len(plain.x), plain.dropped_rows) == (40, 2)
+    np.testing.assert_array_equal(plain.offset[plain.cells], big.dropna()["x"])
+    for table in (big.convert_dtypes(), big.astype(object), big.astype({"a": "category"})):
+        other = build_design(formula, table)
+        assert other.names == plain.names
+        np.testing.assert_array_equal(other.x[other.cells], plain.x[plain.cells])
