@@ -1,13 +1,13 @@
-"""Any binomial mixed model, on a data frame or a table in a file."""
+"""Any binomial mixed model, on data frames, tables in files, or a study's trials."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from deadpan.analysis.perception.foreign.files import Source
 from deadpan.analysis.perception.glmm.bootstrap import bootstrap_estimates, percentile_intervals
 from deadpan.analysis.perception.glmm.design import Design, build_design
 from deadpan.analysis.perception.glmm.fit import Model
@@ -17,47 +17,46 @@ from deadpan.analysis.perception.glmm.links import Link
 from deadpan.analysis.perception.glmm.lme4 import fit_with_lme4
 from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.core.errors import DeadpanError
-from deadpan.core.files import StrPath
-from deadpan.core.tables import read_table
+from deadpan.workflows.fit_table import fit_table
 
-Source = StrPath | pd.DataFrame
+Sources = Source | Sequence[Source]
 
 
-def _read(table: Source, formulas: Sequence[str], sheet: str | None) -> tuple[pd.DataFrame, list[str]]:
+def _read(table: Sources, formulas: Sequence[str], options: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
     """The table, and the columns that the formulas name."""
     parsed = [parse_formula(formula) for formula in formulas]
     names = [name for formula in parsed for name in formula.tree.names()]
-    if isinstance(table, pd.DataFrame):
-        return table, names
     bars = [bar for formula in parsed for bar in formula.bars]
     terms = [term for formula in parsed for term in formula.fixed] + [
         term for bar in bars for term in bar.effects
     ]
     groups = {node.value for bar in bars for node in bar.groups if node.kind == "name"}
     labels = groups - {name for term in terms for node in term for name in node.names()}
-    return read_table(Path(table), list(dict.fromkeys(names)), text=labels, sheet=sheet), names
+    sources: Any = table if isinstance(table, list | tuple) else [table]
+    return fit_table(sources, list(dict.fromkeys(names)), labels, **options), names
 
 
 def fit(
-    table: Source,
+    table: Sources,
     formula: str,
     *,
     link: Link = "logit",
-    sheet: str | None = None,
     bootstrap: int = 0,
     seed: int = 0,
+    **options: Any,
 ) -> GlmmFit:
     """Fit an lme4 formula. Terms that separation makes infinite are NaN, and listed in `separated`.
 
     `bootstrap` is a number of parametric refits, which give `fixed_effects` percentile intervals.
+    `options` say which responses to take and how to read them, as for `analyze`.
     """
-    data, _ = _read(table, [formula], sheet)
+    data, _ = _read(table, [formula], options)
     model = Model(build_design(formula, data), link)
     found = model.fit_what_is_finite()
     skipped = [
         f"Rows left out ({reason}): {count}." for reason, count in data.attrs.get("dropped", {}).items()
     ]
-    found = replace(found, messages=skipped + found.messages)
+    found = replace(found, messages=[*filter(None, data.attrs.get("notes", [])), *skipped, *found.messages])
     if not bootstrap:
         return found
     draws = bootstrap_estimates(model, found, Model.fit_what_is_finite, bootstrap, seed)
@@ -68,11 +67,9 @@ def fit(
     return replace(found, bootstrap=percentile_intervals(draws))
 
 
-def fit_lme4(
-    table: Source, formula: str, *, link: Link = "logit", sheet: str | None = None
-) -> dict[str, Any]:
+def fit_lme4(table: Sources, formula: str, *, link: Link = "logit", **options: Any) -> dict[str, Any]:
     """The same fit by R's lme4: `logLik`, `singular`, `fixed_effects`, `messages` and `version`."""
-    return fit_with_lme4(formula, _read(table, [formula], sheet)[0], link)
+    return fit_with_lme4(formula, _read(table, [formula], options)[0], link)
 
 
 def _nested(small: Design, large: Design) -> bool:
@@ -86,7 +83,7 @@ def _nested(small: Design, large: Design) -> bool:
 
 
 def compare_fits(
-    table: Source, formulas: Sequence[str], *, link: Link = "logit", sheet: str | None = None
+    table: Sources, formulas: Sequence[str], *, link: Link = "logit", **options: Any
 ) -> pd.DataFrame:
     """An AIC table, on the rows that every formula can use.
 
@@ -94,7 +91,7 @@ def compare_fits(
     """
     if len({parse_formula(formula).response for formula in formulas}) != 1:
         raise DeadpanError("Only models of one response can be compared.")
-    data, names = _read(table, formulas, sheet)
+    data, names = _read(table, formulas, options)
     data = data.dropna(subset=[name for name in names if name in data])
     designs = {formula: build_design(formula, data) for formula in formulas}
     fits = {formula: Model(design, link).fit_what_is_finite() for formula, design in designs.items()}

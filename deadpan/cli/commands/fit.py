@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from deadpan.cli.common import FILE, emit, json_option
+from deadpan.cli.common import emit, json_option
+from deadpan.cli.sources import source_options
 
 
 def _table(frame: Any) -> str:
@@ -30,7 +31,6 @@ def _beside(model: Any, lme4: dict[str, Any]) -> list[str]:
 
 
 @click.command()
-@click.argument("table", type=FILE)
 @click.option("--formula", required=True, help="As in lme4: 'y ~ x + (1 + x | participant)'.")
 @click.option("--link", type=click.Choice(["logit", "probit"]), default="logit")
 @click.option(
@@ -41,10 +41,10 @@ def _beside(model: Any, lme4: dict[str, Any]) -> list[str]:
 )
 @click.option("--bootstrap", default=0, metavar="N", help="Intervals from N parametric refits.")
 @click.option("--seed", default=0, help="For the bootstrap.")
-@click.option("--sheet", help="The sheet of a workbook.")
+@source_options
 @json_option
 def fit(
-    table: Path,
+    sources: tuple[Path, ...],
     formula: str,
     engine: str,
     compare: tuple[str, ...],
@@ -53,10 +53,10 @@ def fit(
     as_json: bool,
     **shared: Any,
 ) -> None:
-    """Fit a binomial mixed model to a table."""
+    """Fit a binomial mixed model to tables, or to a study's trials."""
     from deadpan.workflows.fit import compare_fits, fit, fit_lme4
 
-    model = fit(table, formula, bootstrap=bootstrap, seed=seed, **shared)
+    model = fit(sources, formula, bootstrap=bootstrap, seed=seed, **shared)
     result = model.to_dict() | {"engine": "native"}
     lines = [
         f"{model.n_obs} rows ({model.dropped_rows} dropped for missing values), {model.link} link",
@@ -71,10 +71,10 @@ def fit(
         ]
     lines += model.messages
     if engine == "lme4":
-        lme4 = fit_lme4(table, formula, **shared)
+        lme4 = fit_lme4(sources, formula, **shared)
         result, lines = lme4 | {"engine": "lme4", "native": result}, lines + _beside(model, lme4)
     if compare:
-        result["comparison"] = compare_fits(table, [formula, *compare], **shared)
+        result["comparison"] = compare_fits(sources, [formula, *compare], **shared)
         lines.append("\n" + _table(result["comparison"]))
     emit(as_json, result, *lines)
 
