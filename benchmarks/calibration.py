@@ -26,10 +26,10 @@ SCENARIOS = {
     "null: piece-by-condition SD 0.3": (THESIS, effects(excerpt_sd=0.3)),
     "null: bias shifts by 0.5": (THESIS, effects(criterion=(0, 0.5, 0))),
     "null: bias shifts by 1, differencing d′ 2": (THESIS, effects((2, 2, 2), (0, 1, 0), "differencing")),
-    "null: listener-by-condition SD 0.3": (THESIS, effects(within_sd=0.3)),
-    "null: 4 performers, pair-by-condition SD 0.3": (THESIS._replace(performers=4), effects(pair_sd=0.3)),
     "power: d′ 0.5 falls to 0 in one condition": (THESIS, effects((0.5, 0, 0.5))),
     "power: d′ 1 falls to 0.5 in one condition": (THESIS, effects((1, 0.5, 1))),
+    "null: listener-by-condition SD 0.3": (THESIS, effects(within_sd=0.3)),
+    "null: 4 performers, pair-by-condition SD 0.3": (THESIS._replace(performers=4), effects(pair_sd=0.3)),
 }
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ class _Blocks:
     def slopes(self, count: int, less: Floats | float = 0.0) -> Floats:
         """The log determinant's derivative by each of `count` covariance parameters."""
         total = self.product(self.inverse, self.m).sum(axis=0) - less
-        return np.bincount(self.template.ravel(), total.ravel(), count + 1)[:count]
+        return np.bincount(self.template.ravel(), total.ravel(), count + 1)[:count]  # type: ignore[return-value]
 
 
 class Curvature:

@@ -113,7 +113,7 @@ class _Cells:
 
     def matrix(self, terms: list[Term]) -> tuple[Floats, list[str]]:
         """As in R, a factor loses its first level where an earlier term covers the rest of its term."""
-        blocks, names, constant = [np.empty((self.count, 0))], [], () in terms
+        blocks, names, constant = [np.empty((self.count, 0))], list[str](), () in terms
         for place, term in enumerate(terms):
             block, labels = np.ones((self.count, 1)), [""]
             for node in term:

@@ -48,7 +48,7 @@ class Model:
         if link not in LINKS:
             raise DeadpanError(f"There is no link '{link}'. {suggest(link, LINKS)}")
         self.design, self.link, self.notes = design, link, list(design.notes)
-        trials = np.bincount(design.cells, design.trials)
+        trials = np.bincount(design.cells, design.trials).astype(float)
         self.kept, self.back = _whiten(design.x if trials.all() else design.x[trials > 0])
         if not self.kept:
             raise DeadpanError("The model needs at least one fixed effect, such as the intercept.")
@@ -76,7 +76,7 @@ class Model:
         """`successes` has one count for each row that the design kept. Raises `Separation`."""
         design, laplace, back, fixed = self.design, self.laplace, self.back, len(self.back)
         yes, total = design.successes if successes is None else successes, design.trials
-        laplace.successes = np.bincount(design.cells, yes)
+        laplace.successes = np.bincount(design.cells, yes).astype(float)
         laplace.precision = back.T @ back / prior_sd**2 if prior_sd else None
         best = maximise(laplace)
         gamma, theta = best.point.parameters[:fixed], best.point.parameters[fixed:]

@@ -66,7 +66,7 @@ def _matrix(columns: Ints, values: Floats, width: int) -> tuple[Floats, Floats]:
     else:
         starts = np.arange(rows + 1) * columns.shape[1]
         matrix = sparse.csr_array((values.ravel(), columns.ravel(), starts), (rows, width), copy=True)
-        matrix.eliminate_zeros()  # type: ignore[attr-defined]
+        matrix.eliminate_zeros()
     return matrix, matrix.T
 
 
@@ -104,8 +104,9 @@ class Layout:
         for term, seat in zip(terms, seating.seats, strict=True):
             k, nested = len(term.names), seat is not None
             base, rank = (seat[0] * size, seat[1]) if seat else (self.cut, np.arange(len(term.levels)))
-            local = filled[nested] + rank[:, None] * k + np.arange(k)
-            self.positions.append(places := (local.T + base).T)
+            local: Ints = filled[nested] + rank[:, None] * k + np.arange(k)
+            places: Ints = (local.T + base).T
+            self.positions.append(places)
             numbers = first + lower_numbers(k)
             template = self.head_template if nested else self.tail_template
             template[local[:, :, None], local[:, None, :]] = numbers

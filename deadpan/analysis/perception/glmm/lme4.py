@@ -30,7 +30,7 @@ def _environment() -> dict[str, str]:
         [rscript, "--vanilla", "-e", "cat(R.home())"], capture_output=True, text=True
     ).stdout
     path = os.pathsep.join([str(Path(home, "bin")), os.environ["PATH"]])
-    environment = os.environ | {"R_HOME": home, "PATH": path, "RPY2_CFFI_MODE": "ABI", "R_ENABLE_JIT": "0"}
+    environment = os.environ | {"R_HOME": home, "PATH": path, "RPY2_CFFI_MODE": "ABI"}
     # A conda R's packages need its own C++ library, which must load before Python loads the system's.
     if (library := Path(home).parent / "libstdc++.so.6").exists():
         environment["LD_PRELOAD"] = str(library)

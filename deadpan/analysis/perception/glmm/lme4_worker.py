@@ -1,8 +1,8 @@
 """The subprocess of lme4.py: a job as JSON on standard input, and the fit as JSON in the file named."""
 
-import gc
 import json
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,25 @@ _SUMMARY = """function(fit) list(
     as.character(packageVersion("lme4")))"""
 
 
+def _load_r_packages_on_use() -> None:
+    """pymer4 wraps a dozen R packages as it is imported, which takes half a minute. A fit needs one."""
+    from rpy2.robjects import packages
+
+    load = cache(packages.importr)
+
+    class Package:
+        def __init__(self, name: str) -> None:
+            self.name = name
+
+        def __getattr__(self, member: str) -> Any:
+            return getattr(load(self.name), member)
+
+    packages.importr = Package  # type: ignore[assignment]
+
+
 def _fit(formula: str, link: str, columns: dict[str, Any]) -> dict[str, Any]:
+    import rpy2.robjects as robjects
     from pymer4.tidystats.lmerTest import glmer
-    from rpy2 import robjects
     from rpy2.rinterface_lib.embedded import RRuntimeError
 
     r: Any = robjects.r
@@ -45,5 +61,5 @@ def _fit(formula: str, link: str, columns: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    gc.disable()  # loading pymer4 makes many objects and no garbage
+    _load_r_packages_on_use()
     Path(sys.argv[1]).write_text(json.dumps(_fit(**json.load(sys.stdin))))
