@@ -1,0 +1,111 @@
+"""The best model for both tasks: a Gaussian process's forecast, corrected by a few small networks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deadpan.analysis.production.networks import FeedForward
+from deadpan.analysis.production.performers.best_features import View, view
+from deadpan.analysis.production.performers.data import TARGETS, Take, Target
+from deadpan.analysis.production.performers.folds import Fold, Setting, inner_folds
+from deadpan.analysis.production.performers.jobs import Outcome
+from deadpan.analysis.production.performers.kernels import OFFSET, Peers, kernels, to_log
+from deadpan.analysis.production.performers.process import fit_weights
+from deadpan.analysis.production.training import Example, Recipe, Trained, train
+from deadpan.music.arrays import Floats
+
+_MEMBERS = 3
+_SAMPLE_BEATS = 180
+
+
+@dataclass(frozen=True)
+class Design:
+    """Kernel weights are fitted to `sample` takes. A take's markings together count `emphasis` times its beats."""
+
+    network: FeedForward
+    recipe: Recipe
+    sample: int
+    emphasis: float
+
+
+_RECIPE = Recipe(epochs=60, patience=3, window=1, lanes=256)
+DESIGNS: dict[Setting, Design] = {
+    "score": Design(FeedForward((48,)), replace(_RECIPE, learning_rate=0.002, l2=0.002), 24, 0),
+    "performer": Design(FeedForward((32,)), replace(_RECIPE, learning_rate=0.004, l2=0.01), 12, 0.1),
+}
+
+
+def _peers(take: Take, takes: Sequence[Take]) -> dict[Target, Peers]:
+    """A performer is never their own peer."""
+    others = [other for other in takes if other.piece == take.piece and other.performer != take.performer]
+    return {t: Peers(np.reshape([o.values[t] for o in others], (-1, len(take.piece)))) for t in TARGETS}
+
+
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    """A fitted model. With `bar` it predicts the mean over the coming bar, and otherwise the coming beat.
+
+    `takes` are those it learnt from, and `calibration` scales its spread to its errors in validation.
+    """
+
+    setting: Setting
+    target: Target
+    bar: bool
+    takes: tuple[Take, ...]
+    kernel_weights: Floats
+    members: tuple[Trained, ...] = ()
+    calibration: float = 1.0
+
+    def peers(self, take: Take) -> dict[Target, Peers]:
+        return _peers(take, self.takes if self.setting == "score" else ())
+
+    def view(self, take: Take) -> View:
+        return view(take, self.target, self.peers(take), self.kernel_weights, bar=self.bar)
+
+    def expect(self, take: Take) -> tuple[Floats, Floats]:
+        """The expected value at each beat, from the beats before it, and its standard error."""
+        seen = self.view(take)
+        return _corrected(seen, self.members), seen.spread * self.calibration
+
+
+def _corrected(seen: View, members: Sequence[Trained]) -> Floats:
+    correction = np.mean([member.predict(seen.x) for member in members], axis=0)
+    return np.clip(seen.guess + (seen.guess + OFFSET) * correction, 0, 1)
+
+
+def _example(take: Take, seen: View, model: Forecaster) -> Example:
+    """The networks learn the relative error, weighted so that they minimise the absolute one."""
+    size, weight = seen.guess + OFFSET, np.full(len(take.piece), 1 / len(take.piece))
+    if model.bar and len(marked := take.piece.marked[model.target]):
+        weight[marked] += DESIGNS[model.setting].emphasis / len(marked)
+    return Example(seen.x, (take.truth(model.target, bar=model.bar) - seen.guess) / size, weight * size**2)
+
+
+def fit_best(
+    takes: Sequence[Take], setting: Setting, target: Target, rng: np.random.Generator, *, bar: bool
+) -> Forecaster:
+    """Each network stops early on a different sixth of `takes`."""
+    design, model = DESIGNS[setting], Forecaster(setting, target, bar, tuple(takes), np.zeros(0))
+    samples = []
+    for take in (takes[index] for index in rng.permutation(len(takes))[: design.sample]):
+        peers = model.peers(take)[target]
+        deviation = to_log(take.values[target]) - peers.mean
+        samples.append((kernels(take.piece, peers, _SAMPLE_BEATS), deviation[:_SAMPLE_BEATS]))
+    model = replace(model, kernel_weights=fit_weights(samples))
+    views = {take: model.view(take) for take in takes}
+    examples = {take: _example(take, seen, model) for take, seen in views.items()}
+    members, errors = [], []
+    for inner in inner_folds(takes, setting, rng)[:_MEMBERS]:
+        lessons, tests = ([examples[take] for take in part] for part in (inner.train, inner.test))
+        members.append(train(design.network, design.recipe, lessons, tests, rng))
+        for take in inner.test:
+            error = take.truth(target, bar=bar) - _corrected(views[take], members[-1:])
+            errors.append(error / views[take].spread)
+    calibration = float(np.sqrt(np.nanmean(np.concatenate(errors) ** 2)))
+    return replace(model, members=tuple(members), calibration=calibration)
+
+
+def best(fold: Fold, target: Target, rng: np.random.Generator, bar: bool) -> Outcome:
+    model = fit_best(fold.train, fold.setting, target, rng, bar=bar)
+    return {"all": np.concatenate([model.expect(take)[0] for take in fold.test])}

@@ -1,0 +1,96 @@
+"""Reasons why two beats of a take should be played alike, each as a covariance between all beats."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import toeplitz
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
+
+from deadpan.analysis.production.performers.data import Piece, known_mean
+from deadpan.analysis.production.performers.score_cues import likeness, score_cues
+from deadpan.music.arrays import Array, Floats
+
+# Keeps the logarithm from magnifying the shortest and softest beats, which are the least well measured.
+OFFSET = 0.1
+_TYPICAL = 0.4
+_PHRASE_BARS = 4
+_KEPT_BEATS = 700
+_LIKE_NOTES = 0
+
+
+def to_log(values: Floats) -> Floats:
+    return np.log(np.maximum(values, 0) + OFFSET)
+
+
+class Peers:
+    """What other performers do at each beat. `curves` is (peer, beat), and may hold no peer."""
+
+    def __init__(self, curves: Floats) -> None:
+        self.curves, logs = curves, to_log(curves)
+        self.mean = np.nan_to_num(known_mean(logs, 0), nan=np.log(_TYPICAL + OFFSET))
+        away = logs - self.mean
+        self.away = np.nan_to_num(away - known_mean(away, 1)[:, None]).astype(np.float32)
+        self.spread = np.sqrt((self.away**2).sum(0) / max(len(curves), 1))
+
+
+def _fading(beats: int, reach: float, power: int = 1) -> Array:
+    lags = np.minimum((np.arange(beats) / reach) ** power, 30)  # no denormal numbers, which are slow
+    return toeplitz(np.exp(-lags).astype(np.float32))
+
+
+def _piece_kernels(piece: Piece) -> Array:
+    beats, cues = len(piece), score_cues(piece)
+    pitches, rhythms = (matrix.astype(np.float32) for matrix in likeness(piece))
+    like_notes, same_notes, same_rhythm = pitches**2, pitches**8, rhythms**16
+
+    def same(values: Array) -> Array:
+        return values[:, None] == values
+
+    section = np.cumsum(np.isin(np.arange(beats), np.concatenate(list(piece.marked.values()))))
+    kernels = [
+        like_notes,
+        *(gaussian_filter(like_notes, blur) for blur in (0.8, 2)),
+        *(gaussian_filter(same_notes, blur) for blur in (1.5, 4)),
+        same_rhythm,
+        gaussian_filter(same_rhythm, 0.8),
+        rhythms**4,
+        np.ones((beats, beats)),
+        np.eye(beats),
+        *(_fading(beats, reach, 2) for reach in (1.5, 3.5)),
+        _fading(beats, 50),
+        _fading(beats, 50) * same(section),
+        _fading(beats, 50) * same(piece.beat),
+        _fading(beats, 100) * same(piece.beat) * same(np.cumsum(piece.beat == 0) % _PHRASE_BARS),
+        same(cues["level"].to_numpy()),
+        cues.to_numpy() @ cues.to_numpy().T,
+    ]
+    return np.array(kernels, np.float32)
+
+
+_kept_kernels = lru_cache(32)(_piece_kernels)
+
+
+def _peer_kernels(peers: Peers, like_notes: Array) -> list[Array]:
+    """A performer has more or less of what the peers share, and resembles some of them more than others."""
+    beats = len(like_notes)
+    mean, away = peers.mean[:beats].astype(np.float32), peers.away[:, :beats]
+    smooth, accents = gaussian_filter1d(mean, 2), away - gaussian_filter1d(away, 2)
+    arches, detail = (np.outer(shape, shape) for shape in (smooth - smooth.mean(), mean - smooth))
+    habits, spread, same_notes = away.T @ away / len(away), peers.spread[:beats], like_notes**2
+    return [
+        arches,
+        detail,
+        detail * _fading(beats, 20),
+        habits,
+        habits * _fading(beats, 4, 2),
+        habits * same_notes,
+        accents.T @ accents / len(away) * like_notes,
+        np.outer(spread, spread) * same_notes,
+        np.diag(spread**2),
+    ]
+
+
+def kernels(piece: Piece, peers: Peers, beats: int | None = None) -> list[Array]:
+    """Each is (beat, beat), over the first `beats` or all. Those that need peers come last, if there are any."""
+    own = (_kept_kernels if len(piece) <= _KEPT_BEATS else _piece_kernels)(piece)[:, :beats, :beats]
+    return [*own, *(_peer_kernels(peers, own[_LIKE_NOTES]) if len(peers.curves) else [])]
