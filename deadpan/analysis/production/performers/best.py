@@ -15,7 +15,6 @@ from deadpan.analysis.production.performers.process import fit_weights
 from deadpan.analysis.production.training import Example, Recipe, Trained, train
 from deadpan.music.arrays import Floats
 
-_MEMBERS = 3
 _SAMPLE_BEATS = 180
 
 
@@ -96,7 +95,7 @@ def fit_best(
     views = {take: model.view(take) for take in takes}
     examples = {take: _example(take, seen, model) for take, seen in views.items()}
     members, errors = [], []
-    for inner in inner_folds(takes, setting, rng)[:_MEMBERS]:
+    for inner in inner_folds(takes, setting, rng)[: 6 if bar else 3]:  # a bar's mean is the noisier lesson
         lessons, tests = ([examples[take] for take in part] for part in (inner.train, inner.test))
         members.append(train(design.network, design.recipe, lessons, tests, rng))
         for take in inner.test:
