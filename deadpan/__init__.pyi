@@ -1,9 +1,14 @@
 from .analysis.perception.glmm.fit import fit_glmm as fit_glmm
 from .analysis.perception.sdt import sdt as sdt
 from .analysis.perception.sensitivity import estimate_sensitivity as estimate_sensitivity
+from .analysis.production.comparison.panel import Panel as Panel
 from .core.errors import DeadpanError as DeadpanError
 from .core.tables import read_table as read_table
+from .music.corpora.collections import corpus_curves as corpus_curves
+from .music.corpora.mazurkabl import MazurkaBL as MazurkaBL
 from .music.cues import Cues as Cues
+from .music.curves import Curves as Curves
+from .music.loudness.sones import sones as sones
 from .music.performance import Pedal as Pedal
 from .music.performance import Performance as Performance
 from .music.reshaping import with_cues as with_cues
@@ -14,6 +19,8 @@ from .workflows.build import audit as audit
 from .workflows.build import build as build
 from .workflows.build import check as check
 from .workflows.compare import compare as compare
+from .workflows.compare import compare_corpus as compare_corpus
+from .workflows.compare import performance_curves as performance_curves
 from .workflows.demo import demo as demo
 from .workflows.export import export as export
 from .workflows.fit import compare_fits as compare_fits

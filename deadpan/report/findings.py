@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from deadpan.analysis.perception.paradigms import ParadigmResults
 from deadpan.analysis.perception.sensitivity import ALPHA, SEPARATION_PRIOR_SD, Sensitivity
 from deadpan.report.page import format_p, number
 
@@ -12,6 +13,11 @@ MEASURES: dict[str, str] = {
     "dprime_2afc": "two-choice d′",
     "dprime_sd_differencing": "differencing d′",
     "dprime_sd_independent": "independent-observation d′",
+    "dprime_abx_differencing": "ABX differencing d′",
+    "dprime_abx_independent": "ABX independent-observation d′",
+    "dprime_oddity_differencing": "oddity differencing d′",
+    "dprime_oddity_independent": "oddity independent-observation d′",
+    "same_performer_effect": "same-performer effect",
     "c": "criterion c",
 }
 
@@ -78,7 +84,7 @@ def findings(sensitivity: Sensitivity, answers: tuple[str, str]) -> list[str]:
     ]
 
 
-def caveats(sensitivity: Sensitivity) -> list[str]:
+def caveats(sensitivity: Sensitivity | ParadigmResults) -> list[str]:
     """What the design cannot generalise over, and what was unusual in the fit."""
     lone = {
         "pair": "one pair of performers, so the results say nothing about other performers",

@@ -32,7 +32,9 @@ def estimates_figure(name: str, caption: str, estimates: pd.DataFrame, other: st
     shifts = 0.6 * (np.arange(len(groups)) - (len(groups) - 1) / 2) / len(groups)
 
     def draw(canvas: Canvas) -> None:
-        for axes, measure in zip(canvas.subplots(1, len(measures), sharey=True), measures, strict=True):
+        for axes, measure in zip(
+            canvas.subplots(1, len(measures), sharey=True, squeeze=False)[0], measures, strict=True
+        ):
             axes.axvline(0, color=GREY, linewidth=0.8)
             points = []
             for (_, own), shift, colour, marker in zip(groups, shifts, cycle(COLOURS), cycle(_MARKERS)):

@@ -15,6 +15,7 @@ from deadpan.report.listening import listening_part
 from deadpan.report.methods import methods_paragraph
 from deadpan.report.outputs import replace_files
 from deadpan.report.page import Section, Text, page_files
+from deadpan.report.paradigms import paradigm_part
 from deadpan.report.part import Part
 from deadpan.workflows.responses import load_responses
 
@@ -23,6 +24,7 @@ ANALYSES: dict[str, Callable[[Responses], Part]] = {
     "same-different": listening_part,
     "yes-no": listening_part,
     "two-choice": listening_part,
+    **dict.fromkeys(("abx", "oddity", "original", "similarity"), paradigm_part),
 }
 # Further analyses. Each is given the main one, and returns None where it does not apply.
 ADDITIONS: list[Callable[[Responses, Part], Part | None]] = [
