@@ -3,8 +3,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import tomlkit
 from click.testing import CliRunner
 
+import deadpan
 from deadpan.cli.main import main
 from deadpan.music.audio import read_audio
 from deadpan.music.midi import read_midi
@@ -38,3 +40,22 @@ def test_too_much_is_refused_before_anything_is_written(tmp_path, generations, m
     result = run(tmp_path / "my.rules", "-o", tmp_path / "out")
     assert result.exit_code == 2 and message in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_the_protocol_runs_and_a_changed_rule_file_changes_its_sounds(tmp_path):
+    deadpan.init(tmp_path, "rhythm", synth="builtin")
+    spec = tomlkit.parse((tmp_path / "study.toml").read_text(encoding="utf-8"))
+    for name in ("march", "lullaby", "ballad"):
+        del spec["excerpts"][name]
+    spec["conditions"]["mine"] = tomlkit.array('[{ generated-timing = "my.rules" }]')
+    (tmp_path / "study.toml").write_text(tomlkit.dumps(spec), encoding="utf-8")
+    for take in tmp_path.glob("takes/*/*_[23].mid"):
+        take.unlink()
+    builds = []
+    for step in (0.3, 0.6):
+        (tmp_path / "my.rules").write_text(f"axiom: A\ngenerations: 0\nA = forward {step}")
+        builds.append(deadpan.build(tmp_path))
+    changed = builds[0]["wav"] != builds[1]["wav"]
+    assert (changed == (builds[0]["condition"] == "mine")).all()
+    trials = deadpan.simulate(tmp_path, 2)
+    assert set(trials["condition"]) == {"deadpan-timing", "generated-timing", "mine"}

@@ -85,11 +85,12 @@ def _remarks(table: pd.DataFrame, design: Design, shuffles: Ints) -> list[str]:
     remarks = []
     if design.held_out != "performer" and (table["label"] != table["performer"]).any():
         remarks.append("Each label has one performer, so the result is about these performers alone.")
-    shares = pd.crosstab(table["piece"], table["label"], normalize="columns")
-    if (unshared := 1 - shares.min(axis=1).sum()) > 0.25:
+    weights = 1 / np.bincount(design.cell)[design.cell]
+    shares = pd.crosstab(table["piece"], table["label"], weights, aggfunc="sum", normalize="columns")
+    if (overlap := shares.min(axis=1).sum()) < 0.75:
         remarks.append(
-            f"The labels differ in repertoire: {unshared:.0%} of one's recordings have no counterpart of the same "
-            "piece in another. The models may be telling pieces apart. Keep to pieces that all labels share."
+            f"The labels' repertoires overlap by only {overlap:.0%}, so the models may be telling pieces apart. "
+            "Keep to pieces that all the labels share."
         )
     # A shuffle that only renames the labels changes nothing.
     is_same = [len(set(zip(design.label, run, strict=True))) == len(design.labels) for run in shuffles]
