@@ -32,7 +32,7 @@ def demo(folder: Path, as_json: bool) -> None:
         _instrument_line(folder),
         *(f"- {sentence}" for sentence in report.findings),
         f"Report: {report.path}",
-        f"To take the test yourself: deadpan run {shlex.quote(str(folder))} --participant me",
+        f"To take the test yourself: deadpan run {shlex.quote(str(folder))} --pilot",
     )
 
 
