@@ -80,6 +80,7 @@ class MazurkaBL:
             f"The corpus has {len(times)} beat times and {len(sones)} loudness values, paired from the start."
         )
         shared = [uneven] if len(times) != len(sones) else []
+        shared.append("Bar numbers are the corpus's: it counts bars as played, and a pick-up as bar 1.")
         if piece == "M17-4":
             shared.append("Some of this piece's loudness columns seem to belong to other recordings.")
         sones = sones.reindex(times.index)

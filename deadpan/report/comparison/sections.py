@@ -72,8 +72,8 @@ def _likeness(panel: Panel, copies: pd.DataFrame) -> Section:
         closer, (near, far) = (table["own"] > table["others"]).sum(), table[["own", "others"]].mean()
         blocks.append(
             Text(
-                f"In {measure}, {closer} of the {len(table)} performers heard more than once are closer to "
-                f"themselves than to others (mean tau {number(near)} against {number(far)}).",
+                f"Performers who are closer to themselves than to others in {measure}: {closer} of {len(table)} "
+                f"heard more than once (mean tau {number(near)} against {number(far)}).",
                 "finding",
             )
         )
