@@ -44,6 +44,12 @@ def test_loudness_decays_at_the_published_rates():
     assert table["long_term"][1400] / table["long_term"][900] == pytest.approx(0.99867**500, rel=1e-3)
 
 
+def test_a_longer_step_gives_nearly_the_same_contour():
+    sound = tone(1000, -40, 9, 8000) * (1.2 + np.sin(np.arange(72000) / 4000))
+    fine, coarse = sones(sound, 8000)[::20], sones(sound, 8000, step_ms=20)
+    assert coarse[20:].to_numpy() == pytest.approx(fine[20:].to_numpy(), rel=0.02)
+
+
 def test_two_ears_are_half_as_loud_again_as_one():
     sound = tone(1000, -40, 0.3)
     mono, both, one = (

@@ -55,24 +55,30 @@ def _calibrated(part: Array, rate: int, full_scale_spl: float) -> Array:
     return np.ascontiguousarray(resampled.T) * np.float32(2**0.5 * 10 ** (full_scale_spl / 20))
 
 
-def _instantaneous(ears: Array, first: int, count: int) -> Array:
-    """Specific loudness as frames by ears by Cams, for `count` milliseconds from the `first`."""
+def _instantaneous(ears: Array, times_ms: range) -> Array:
+    """Specific loudness as frames by ears by Cams, at the given times."""
     bases, gain, cochlea = _model()
     bands = []
     for basis in bases:
-        frames = sliding_window_view(ears, len(basis), axis=1)[:, first * _HOP - len(basis) // 2 :: _HOP]
-        squares = (frames[:, :count].swapaxes(0, 1).copy().reshape(-1, len(basis)) @ basis) ** 2
+        frames = sliding_window_view(ears, len(basis), axis=1)[:, times_ms.start * _HOP - len(basis) // 2 :]
+        squares = (
+            frames[:, :: times_ms.step * _HOP][:, : len(times_ms)]
+            .swapaxes(0, 1)
+            .copy()
+            .reshape(-1, len(basis))
+            @ basis
+        ) ** 2
         bands.append(np.add(*np.hsplit(squares, 2)))
     power = np.hstack(bands)
     # What lies 80 dB under a frame's peak is mostly the windows' own leakage.
     power *= power >= 1e-8 * power.max(axis=1, keepdims=True)
     # A floor far below hearing keeps digital silence out of the slow subnormal numbers.
-    return cochlea.specific_loudness(power * gain + 1e-12).reshape(count, len(ears), len(CAMS))
+    return cochlea.specific_loudness(power * gain + 1e-12).reshape(-1, len(ears), len(CAMS))
 
 
-def _short_term(loudness: Array, state: Array) -> Array:
+def _short_term(loudness: Array, state: Array, step_ms: int) -> Array:
     """Attack is faster than release, so the greater of the two updates is always the right one."""
-    attack, release = _SHORT_TERM
+    attack, release = (1 - (1 - share) ** step_ms for share in _SHORT_TERM)
     rising, falling = attack * loudness + 1e-20, release * loudness
     for up, down in zip(rising, falling, strict=True):
         up += (1 - attack) * state
@@ -81,8 +87,8 @@ def _short_term(loudness: Array, state: Array) -> Array:
     return rising
 
 
-def _long_term(short_term: Array) -> Array:
-    attack, release = _LONG_TERM
+def _long_term(short_term: Array, step_ms: int) -> Array:
+    attack, release = (1 - (1 - share) ** step_ms for share in _LONG_TERM)
 
     def follow(held: float, now: float) -> float:
         return held + (attack if now > held else release) * (now - held)
@@ -90,24 +96,30 @@ def _long_term(short_term: Array) -> Array:
     return np.fromiter(accumulate(map(float, short_term), follow, initial=0.0), float)[1:]
 
 
-def sones(sound: Sound, rate: int, full_scale_spl: float = FULL_SCALE_SPL) -> pd.DataFrame:
-    """`time` (s) every millisecond, with `short_term` and `long_term` loudness in sones.
+def sones(sound: Sound, rate: int, full_scale_spl: float = FULL_SCALE_SPL, step_ms: int = 1) -> pd.DataFrame:
+    """`time` (s) every `step_ms`, with `short_term` and `long_term` loudness in sones.
 
     The sound comes from the front in a free field. One channel reaches both ears; two are left and right.
-    `full_scale_spl` is the level in dB SPL of a full-scale sine.
+    `full_scale_spl` is the level in dB SPL of a full-scale sine. A longer step is faster, and misses brief sounds.
     """
     if not 0 <= full_scale_spl <= 160:
         raise DeadpanError(f"The level of a full-scale sine must be 0 to 160 dB SPL, not {full_scale_spl:g}.")
+    if step_ms < 1 or 1000 % step_ms:
+        raise DeadpanError(f"The step must divide 1000 ms, which {step_ms} does not.")
     state, totals = np.zeros(len(CAMS), np.float32), [np.zeros((0, 2))]
     for part in overlapping(sound, _PART_S * rate, rate):
         ears = _calibrated(part, rate, full_scale_spl)
         end = -(-(len(part) - rate) * 1000 // rate)
-        for first in range(1000, end, _BATCH):
-            specific = _short_term(_instantaneous(ears, first, min(_BATCH, end - first)), state)
+        for first in range(1000, end, _BATCH * step_ms):
+            specific = _short_term(_instantaneous(ears, range(first, end, step_ms)[:_BATCH]), state, step_ms)
             state = specific[-1]
             totals.append(inhibited_sones(specific))
     left, right = np.concatenate(totals).T
-    time = np.arange(len(left)) / 1000
+    time = np.arange(len(left)) * step_ms / 1000
     return pd.DataFrame(
-        {"time": time, "short_term": left + right, "long_term": _long_term(left) + _long_term(right)}
+        {
+            "time": time,
+            "short_term": left + right,
+            "long_term": _long_term(left, step_ms) + _long_term(right, step_ms),
+        }
     )
