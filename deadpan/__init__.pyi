@@ -2,6 +2,7 @@ from .analysis.perception.glmm.fit import fit_glmm as fit_glmm
 from .analysis.perception.sdt import sdt as sdt
 from .analysis.perception.sensitivity import estimate_sensitivity as estimate_sensitivity
 from .analysis.production.comparison.panel import Panel as Panel
+from .analysis.production.style.search import classify_styles as classify_styles
 from .core.errors import DeadpanError as DeadpanError
 from .core.tables import read_table as read_table
 from .music.corpora.collections import corpus_curves as corpus_curves
@@ -18,10 +19,12 @@ from .workflows.analyze import analyze as analyze
 from .workflows.build import audit as audit
 from .workflows.build import build as build
 from .workflows.build import check as check
+from .workflows.calibrate import calibrate as calibrate
 from .workflows.compare import compare as compare
 from .workflows.compare import compare_corpus as compare_corpus
 from .workflows.compare import performance_curves as performance_curves
 from .workflows.demo import demo as demo
+from .workflows.doctor import doctor as doctor
 from .workflows.export import export as export
 from .workflows.fit import compare_fits as compare_fits
 from .workflows.fit import fit as fit
@@ -34,6 +37,7 @@ from .workflows.responses import load_responses as load_responses
 from .workflows.rhythm import rhythm as rhythm
 from .workflows.run import run as run
 from .workflows.simulate import simulate as simulate
+from .workflows.status import status as status
 from .workflows.style import model_style as model_style
 from .workflows.takes import align as align
 from .workflows.takes import notes as notes
@@ -41,5 +45,7 @@ from .workflows.takes import render as render
 from .workflows.transform import load_take as load_take
 from .workflows.transform import manipulate as manipulate
 from .workflows.transform import transform as transform
+from .workflows.withdraw import relabel as relabel
+from .workflows.withdraw import withdraw as withdraw
 
 __version__: str
