@@ -163,9 +163,13 @@ def train(
     examples: Sequence[Example],
     validation: Sequence[Example],
     rng: np.random.Generator,
+    start: Trained | None = None,
 ) -> Trained:
-    """Minimise the weighted mean squared error on `examples`, and keep the epoch best on `validation`."""
-    best = _untrained(network, examples, rng)
+    """Minimise the weighted mean squared error on `examples`, and keep the epoch best on `validation`.
+
+    With `start`, go on from that model's weights and scaling.
+    """
+    best = start or _untrained(network, examples, rng)
     lessons, tests = (_pack(part, best, recipe, rng) for part in (examples, validation))
     updates, windows = (sum(count for count, _ in blocks) for blocks in (lessons, tests))
     weights, zeros = best.weights, jax.tree.map(np.zeros_like, best.weights)
