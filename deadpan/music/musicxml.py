@@ -22,7 +22,7 @@ from deadpan.music.score import Bars, Score, snap
 _TIE_REACH_QUARTERS = 2
 
 
-def _document(path: Path) -> Any:
+def read_document(path: Path) -> Any:
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
     data = limits.read_limited(path, limits.SCORE_MB)
     if data.startswith(b"PK"):
@@ -93,7 +93,7 @@ def _bars(measures: list[Measure], edges: list[float]) -> Bars:
     return Bars(number, snap(start_quarters), snap(end_quarters), beat)
 
 
-def _score(root: Any, path: Path, partitura: Any) -> Score:
+def document_score(root: Any, path: Path, partitura: Any) -> Score:
     written = int(root.xpath("count(part/measure/note/pitch)"))
     if not written:
         raise DeadpanError(f"{path} holds no pitched notes.")
@@ -134,4 +134,4 @@ def _score(root: Any, path: Path, partitura: Any) -> Score:
 
 def read_musicxml(path: Path) -> Score:
     with reading(path, "a score") as partitura:
-        return _score(_document(path), path, partitura)
+        return document_score(read_document(path), path, partitura)
