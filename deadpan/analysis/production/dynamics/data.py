@@ -1,0 +1,68 @@
+"""A piece as the models see it: its basis functions, and each performance's curves at the same events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from deadpan.analysis.production.dynamics.basis import basis_functions
+from deadpan.core.errors import DeadpanError
+from deadpan.music.arrays import Floats
+from deadpan.music.curves import Curves
+from deadpan.music.signs import MarkedScore
+
+Target = Literal["loudness", "tempo"]
+
+_FEWEST_EVENTS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Played:
+    """One performance, with a value for each event of its piece. NaN is unknown. `sound` is audio or MIDI."""
+
+    name: str
+    time_s: Floats
+    loudness: Floats
+    log_bpm: Floats
+    sound: Path | None = None
+
+    @classmethod
+    def of(cls, curves: Curves) -> "Played":
+        """Doubtful events are left out, and so is the tempo into them."""
+        beside = curves.doubtful | np.append(curves.doubtful[1:], False)
+        loudness = np.where(curves.doubtful, np.nan, curves.loudness)
+        return cls(curves.name, curves.time_s, loudness, np.where(beside, np.nan, np.log(curves.tempo_bpm)))
+
+    def standardised(self, target: Target) -> Floats:
+        values = self.loudness if target == "loudness" else self.log_bpm
+        if (known := np.isfinite(values).sum()) < _FEWEST_EVENTS:
+            raise DeadpanError(
+                f"{self.name} has a {target} at only {known} events. Check that it is of this score, or leave it out."
+            )
+        if np.nanstd(values) < 1e-3 * (target == "tempo") + 1e-9:
+            raise DeadpanError(f"The {target} of {self.name} never changes, so there is nothing to model.")
+        return (values - np.nanmean(values)) / np.nanstd(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """`events` has `quarters`, `bar`, `beat` and `position_beats`; `basis` and `together` share its rows."""
+
+    name: str
+    marked: MarkedScore
+    events: pd.DataFrame
+    basis: pd.DataFrame
+    together: pd.DataFrame
+    played: Sequence[Played] = ()
+    remarks: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, name: str, marked: MarkedScore, classes: Sequence[str], events: pd.DataFrame) -> "Piece":
+        return cls(name, marked, events, *basis_functions(marked, classes, events))
+
+    def mean(self, target: Target) -> Floats:
+        """The performances' mean curve. Fitting it is fitting them all, at the cost of one."""
+        return pd.DataFrame([played.standardised(target) for played in self.played]).mean().to_numpy()

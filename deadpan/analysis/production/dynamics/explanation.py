@@ -1,0 +1,137 @@
+"""Why two performances of a piece differ: sensitivity and sensitivity-difference graphs (section 5)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import ElasticNet
+
+from deadpan.analysis.production.dynamics.basis import QUANTITIES
+from deadpan.analysis.production.dynamics.data import Piece, Played, Target
+from deadpan.analysis.production.dynamics.networks import RECIPE, Model, go_on, untrained
+from deadpan.analysis.production.networks import Network, Weights
+from deadpan.core.errors import DeadpanError
+from deadpan.core.progress import progress
+from deadpan.core.seeds import stream
+from deadpan.music.arrays import Array, Floats
+
+PASSAGES = 3
+PASSAGE_BARS = 4
+# Plain gradient descent moves a weight only as far as the data ask, where Adam moves them all alike.
+_FINE = replace(RECIPE, optimiser="sgd", learning_rate=0.0005, l2=0.0, epochs=10, patience=2, tolerance=0.01)
+# Of the penalty that would leave no cause at all.
+_SPARSITY = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Pairs are in the order of `pair`. Curves are standardised, and graphs are (event, basis function)."""
+
+    piece: Piece
+    target: Target
+    pair: tuple[Played, Played]
+    measured: Sequence[Floats]
+    fitted: Sequence[Floats]
+    sensitivities: Sequence[pd.DataFrame]
+    pretrained_on: int
+
+    @property
+    def difference(self) -> pd.DataFrame:
+        """Positive where a basis function adds more in the first performance."""
+        return self.sensitivities[0] - self.sensitivities[1]
+
+    def causes(self, events: slice = slice(None)) -> pd.DataFrame:
+        """Each `basis` function's `size` (RMS) and `mean` in the difference graph, the largest first."""
+        graph = self.difference.iloc[events]
+        table = pd.DataFrame({"size": np.sqrt((graph**2).mean()), "mean": graph.mean()})
+        return table.sort_values("size", ascending=False, kind="stable").reset_index(names="basis")
+
+    def explained(self, events: slice = slice(None)) -> float:
+        """The share of the squared difference between the measured curves that the fitted ones reproduce."""
+        measured, fitted = (np.subtract(*curves)[events] for curves in (self.measured, self.fitted))
+        return float(1 - np.nansum((measured - fitted) ** 2) / max(np.nansum(measured**2), 1e-9))
+
+    def passages(self) -> list[slice]:
+        """The events of the few runs of bars where the measured curves are furthest apart."""
+        events = self.piece.events
+        begins = events["bar"].diff().ne(0) | events["beat"].diff().le(0)
+        edges = np.append(np.flatnonzero(begins), len(events)).tolist()
+        bars = min(PASSAGE_BARS, len(edges) - 1)
+        gap = np.nan_to_num(np.subtract(*self.measured)) ** 2
+        runs = sorted(map(slice, edges, edges[bars:]), key=lambda run: -gap[run].mean())
+        found: list[slice] = []
+        for run in runs:
+            apart = all(run.stop <= other.start or run.start >= other.stop for other in found)
+            if apart and len(found) < PASSAGES and gap[run].any():
+                found.append(run)
+        return found
+
+
+@partial(jax.jit, static_argnums=0)
+def _slopes(network: Network, weights: Weights, x: Any) -> Any:
+    state, keep = jnp.zeros((network.memory, 1)), jnp.ones((len(x), 1))
+    return jax.grad(lambda x: network(weights, state, x[:, :, None], keep)[1].sum())(x)
+
+
+def gradients(model: Model, x: Array) -> Floats:
+    """(event, input): how the sum of the output over the piece changes with each input at each event."""
+    trained = model.trained
+    slopes = _slopes(trained.network, trained.weights, trained.scaled(x))
+    return np.asarray(slopes, float) * trained.spread[-1] / trained.spread[:-1]
+
+
+def sensitivity_graph(model: Model, piece: Piece) -> pd.DataFrame:
+    """Gradients times inputs. A quantity such as pitch is never inactive, so it counts from its median."""
+    basis = piece.basis
+    usual = basis.median().where([name.partition(": ")[2] in QUANTITIES for name in basis], 0)
+    slopes = pd.DataFrame(gradients(model, model.inputs(piece)), columns=model.names)
+    return slopes[basis.columns] * (basis - usual)
+
+
+def _parted(model: Model, piece: Piece, gap: Floats) -> list[Model]:
+    """Two models, whose linear paths account for the `gap` between them with few basis functions."""
+    known = np.isfinite(gap)
+    x, gap = model.trained.scaled(model.inputs(piece))[known].astype(float), gap[known]
+    spread = np.maximum(x.std(0), 0.25)
+    largest = np.abs((x / spread).T @ (gap - gap.mean())).max() / len(gap)
+    # A little ridge shares a cause between functions that the score never separates.
+    sparse = ElasticNet(alpha=max(_SPARSITY * largest, 1e-6), l1_ratio=0.9, max_iter=5000, tol=1e-3)
+    sparse.fit(x / spread, gap)
+    change, weights = {"linear": sparse.coef_ / spread, "bias": sparse.intercept_}, model.trained.weights
+    moved = [
+        weights | {name: np.asarray(weights[name] + half * by, np.float32) for name, by in change.items()}
+        for half in (0.5, -0.5)
+    ]
+    return [replace(model, trained=replace(model.trained, weights=own)) for own in moved]
+
+
+def explain(
+    piece: Piece,
+    pair: tuple[Played, Played],
+    others: Sequence[Piece],
+    kind: str,
+    target: Target,
+    seed: int = 0,
+) -> Explanation:
+    """Pretrain on `others`, fit what the piece's performances share, and then fit each of the pair."""
+    measured = [played.standardised(target) for played in pair]
+    gap = measured[0] - measured[1]
+    if np.isfinite(gap).sum() < 2:
+        raise DeadpanError(f"{pair[0].name} and {pair[1].name} have no part of {piece.name} in common.")
+    rng = stream(seed, "pretraining")
+    model = untrained(kind, [piece, *others], rng)
+    for lessons in progress([others, [replace(piece, played=pair)]], "Pretraining"):
+        if lessons:
+            model = go_on(model, [(each, each.mean(target)) for each in lessons], rng)
+    # Both fits draw the same numbers, so that they differ only by their data.
+    models = [
+        go_on(start, [(piece, curve)], stream(seed, "fitting"), _FINE)
+        for start, curve in progress(zip(_parted(model, piece, gap), measured, strict=True), "Fitting", 2)
+    ]
+    fitted, graphs = [own(piece) for own in models], [sensitivity_graph(own, piece) for own in models]
+    return Explanation(piece, target, pair, measured, fitted, graphs, len(others))
