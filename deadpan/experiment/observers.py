@@ -1,5 +1,6 @@
 """How simulated listeners decide. Each sound leaves an impression with normal noise of SD 1."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,13 +18,40 @@ Model = Literal["yes-no", "differencing"]
 _RATING_EDGES = np.linspace(-1.5, 1.5, 6)
 
 
+@dataclass(frozen=True, eq=False)
+class Hearing:
+    """Listeners who weigh the cues of the sounds, add normal `noise`, and guess on a share `lapse` of trials.
+
+    `distances` gives the weighed cues of each (excerpt, condition, performer, take, performer, take).
+    A listener with criterion 0 says "different" to whatever seems further apart than `typical`.
+    """
+
+    weights: Mapping[str, float]
+    distances: Mapping[tuple[str, ...], Floats]
+    typical: Floats
+    noise: float
+    lapse: float
+
+    def own_weights(self, rng: np.random.Generator, sd: float, count: int) -> Floats:
+        """A row for each listener, whose weights each vary by the share `sd`."""
+        return np.array(list(self.weights.values())) * rng.normal(1, sd, (count, len(self.weights)))
+
+    def evidence(self, distances: Floats, weights: Floats) -> Floats:
+        """How much further apart than usual the sounds seem on average, in units of the noise."""
+        return ((distances - self.typical) * weights).sum(axis=-1) / self.noise
+
+    def chance_of_different(self, distances: Floats, weights: Floats, criterion: ArrayLike) -> Floats:
+        return self.lapse / 2 + (1 - self.lapse) * ndtr(self.evidence(distances, weights) - criterion)
+
+
 @dataclass(frozen=True)
 class Population:
     """`dprime` and `criterion` are by condition; a positive criterion leans to 'same', or the first answer.
 
     Sensitivity and criterion vary normally between listeners with `listener_sd`, and sensitivity
     varies between the conditions of each excerpt with `excerpt_sd`. `model` is the rule for
-    same/different trials; in ABX and oddity listeners compare differences.
+    same/different trials; in ABX and oddity listeners compare differences. With `hearing`, answers
+    follow the sounds instead, and `dprime` only sets confidence.
     """
 
     dprime: Mapping[str, float]
@@ -32,6 +60,7 @@ class Population:
     listener_sd: float = 0.3
     excerpt_sd: float = 0.0
     seed: int = 0
+    hearing: Hearing | None = None
 
 
 def chance_of_different(
@@ -57,13 +86,33 @@ class Observer:
         self.population, self.paradigm = population, paradigm
         self.rng = stream(population.seed, "listener", number)
         self._keenness, self._leaning = self.rng.normal(0, population.listener_sd, 2)
+        if population.hearing:
+            self._weights = population.hearing.own_weights(self.rng, population.listener_sd, 1)[0]
 
     def judge(self, trial: Trial) -> str:
         people = self.population
         item = people.excerpt_sd * _item_effect(people.seed, trial.excerpt, trial.condition)
         dprime = people.dprime[trial.condition] + self._keenness + item
-        choice = self._choose(trial, dprime, people.criterion[trial.condition] + self._leaning)
-        return trial.options[int(choice)].value
+        criterion = people.criterion[trial.condition] + self._leaning
+        if people.hearing:
+            return trial.options[int(self._listen(people.hearing, trial, criterion))].value
+        return trial.options[int(self._choose(trial, dprime, criterion))].value
+
+    def _listen(self, hearing: Hearing, trial: Trial, criterion: float) -> int | bool | np.generic:
+        if self.rng.random() < hearing.lapse:
+            return self.rng.integers(len(trial.options))
+        pairs = [
+            hearing.distances[trial.excerpt, trial.condition, a.performer, a.take, b.performer, b.take]
+            for a, b in itertools.combinations(trial.sounds, 2)
+        ]
+        apart = self.rng.normal(hearing.evidence(np.array(pairs), self._weights))
+        if self.paradigm == "same-different":
+            return apart[0] > criterion
+        if self.paradigm == "similarity":
+            return np.searchsorted(_RATING_EDGES, criterion - apart[0])
+        if self.paradigm == "abx":
+            return apart[1] - apart[2] > criterion
+        return 2 - apart.argmin()  # the odd one is the one outside the closest pair
 
     def _choose(self, trial: Trial, dprime: float, criterion: float) -> int | bool | np.generic:
         other = np.array([sound.performer != trial.sounds[0].performer for sound in trial.sounds])

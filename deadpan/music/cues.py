@@ -39,6 +39,7 @@ NOT_EXPRESSION = ("notes", "pitch", "gain")
 _GRACE_QUARTERS = 1 / 8
 # A millisecond at 60 quarter notes a minute.
 _TOLERANCE_QUARTERS = 1e-3
+_PEDAL_SAMPLES = 400
 
 
 def cue_names(names: str | Iterable[str], *, also: Iterable[str] = ()) -> frozenset[str]:
@@ -129,6 +130,14 @@ class Cues:
         """When each beat falls after the first, in quarter notes at `bpm`."""
         elapsed = np.append(0, np.cumsum(np.diff(self.beat_quarters) * np.exp(-self.tempo_curve)))
         return elapsed * np.ptp(self.beat_quarters) / elapsed[-1]
+
+
+def sustain_profile(performance: Performance) -> Floats:
+    """1 where the sustain pedal is down and 0 where it is up, at even steps through the score."""
+    score = performance.aligned_score
+    edges = np.linspace(score.onset_quarters.min(), score.offset_quarters.max(), _PEDAL_SAMPLES + 1)
+    places = TimeMap.of(performance).to_seconds((edges[1:] + edges[:-1]) / 2)
+    return performance.sustain.down_at(places).astype(float)
 
 
 def _far(one: Floats, other: Floats) -> bool:

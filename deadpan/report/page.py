@@ -2,9 +2,11 @@
 
 import base64
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 import pandas as pd
@@ -80,7 +82,15 @@ class Html:
     markup: Markup
 
 
-Block = Text | Table | Figure | Html
+@dataclass(frozen=True)
+class Playlist:
+    """Sentences, each with sound files that play from where they lie."""
+
+    caption: str
+    entries: Sequence[tuple[str, Sequence[Path]]]
+
+
+Block = Text | Table | Figure | Html | Playlist
 
 
 @dataclass(frozen=True)
@@ -109,8 +119,14 @@ def templates() -> jinja2.Environment:
     )
 
 
+def _address(file: Path, page: Path) -> str:
+    """Relative, so that it holds when the study's folder is moved."""
+    file, folder = file.resolve(), page.parent.resolve()
+    return quote(Path(os.path.relpath(file, folder)).as_posix()) if file.drive == folder.drive else file.as_uri()
+
+
 def page_files(
-    name: str,
+    path: Path,
     title: str,
     sections: Sequence[Section],
     *,
@@ -121,7 +137,8 @@ def page_files(
     """The page, each of its tables as CSV and, if asked, each figure as SVG and PNG."""
     page = templates().get_template("page.html")
     files: dict[str, str | bytes] = {
-        name: page.render(
+        path.name: page.render(
+            address=lambda file: _address(file, path),
             title=title,
             subtitle=subtitle,
             banner=banner,
@@ -145,6 +162,6 @@ def write_page(
 ) -> Path:
     """Write the page, and each of its tables as CSV beside it, in place of the last version's."""
     replace_files(
-        path.parent, path.name, page_files(path.name, title, sections, subtitle=subtitle, banner=banner)
+        path.parent, path.name, page_files(path, title, sections, subtitle=subtitle, banner=banner)
     )
     return path

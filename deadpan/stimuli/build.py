@@ -14,7 +14,7 @@ from deadpan.core.parallel import parallel_map
 from deadpan.music.loudness.r128 import integrated_lufs
 from deadpan.music.midi import midi_bytes
 from deadpan.music.performance import Performance
-from deadpan.stimuli.conditions import excerpt_contexts
+from deadpan.stimuli.conditions import excerpt_contexts, usable_takes
 from deadpan.stimuli.drafts import Draft, audio_drafts, manipulated, note_draft
 from deadpan.stimuli.excerpts import Take, load_takes
 from deadpan.stimuli.freezing import frozen_rows, heard_builds, publish, require_unchanged
@@ -118,9 +118,7 @@ def build_study(
 
     played = [recipe for recipe in recipes if not spec.excerpts[recipe.source.excerpt].is_audio]
     takes = load_takes(study, list(dict.fromkeys(recipe.source for recipe in played)), on_bad)
-    # An ornament or a unison is no slip of the performer's.
-    refused = {"extra", "missing"} if spec.stimuli.note_errors == "exclude" else set()
-    usable = {take.source: take for take in takes if not refused & {error.kind for error in take.errors}}
+    usable = usable_takes(study, takes)
     reference = dict.fromkeys(r.source for r in played if r.columns["reference"] and r.source in usable)
     contexts = excerpt_contexts(study, [usable[source] for source in reference], instrument, frozen)
     earlier = {(row.key, row.recipe, row.flat_velocity): row for row in previous if intact(row.performance)}

@@ -7,6 +7,7 @@ from deadpan.stimuli.instruments.base import Instrument
 from deadpan.stimuli.manipulations import known_manipulations
 from deadpan.stimuli.manipulations.base import Context, Manipulation
 from deadpan.stimuli.manipulations.chain import Link, read_chain
+from deadpan.stimuli.sources import Source
 from deadpan.study.folder import Study
 from deadpan.study.manifest import Stimulus
 
@@ -20,6 +21,12 @@ def study_manipulations(study: Study) -> dict[str, Manipulation]:
 def study_chains(study: Study) -> dict[str, list[Link]]:
     known = study_manipulations(study)
     return {name: read_chain(chain, known, study.root) for name, chain in study.spec.conditions.items()}
+
+
+def usable_takes(study: Study, takes: Sequence[Take]) -> dict[Source, Take]:
+    # An ornament or a unison is no slip of the performer's.
+    refused = {"extra", "missing"} if study.spec.stimuli.note_errors == "exclude" else set()
+    return {take.source: take for take in takes if not refused & {error.kind for error in take.errors}}
 
 
 def excerpt_contexts(

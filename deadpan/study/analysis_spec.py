@@ -28,6 +28,14 @@ class ExcludeSpec(Section):
         return self
 
 
+class CuesSpec(Section):
+    """`functions` is a lab's Python file of cues. `norm` names fitted sequence models, in place of the mean."""
+
+    weigh: list[Text] = []
+    functions: Text | None = None
+    norm: list[Text] = []
+
+
 class AnalysisSpec(Section):
     """`contrasts` gives each planned contrast its weights by condition; `margin` is in d′."""
 
@@ -36,3 +44,4 @@ class AnalysisSpec(Section):
     margin: float = Field(0.3, gt=0)
     bootstrap: int = Field(0, ge=0, le=100_000)
     exclude: ExcludeSpec = ExcludeSpec()
+    cues: CuesSpec = CuesSpec()

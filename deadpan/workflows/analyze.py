@@ -17,6 +17,7 @@ from deadpan.report.outputs import replace_files
 from deadpan.report.page import Section, Text, page_files
 from deadpan.report.paradigms import paradigm_part
 from deadpan.report.part import Part
+from deadpan.workflows.linking import linking_part
 from deadpan.workflows.responses import load_responses
 
 # The main analysis of each paradigm.
@@ -28,6 +29,7 @@ ANALYSES: dict[str, Callable[[Responses], Part]] = {
 }
 # Further analyses. Each is given the main one, and returns None where it does not apply.
 ADDITIONS: list[Callable[[Responses, Part], Part | None]] = [
+    linking_part,
     front_ends_part,
     diagnostics_part,
 ]
@@ -116,7 +118,7 @@ def analyze(*sources: Source, output: StrPath | None = None, **options: Any) -> 
     folder = output_folder(responses, output, "results")
     report = Report(folder / "report.html", responses, analyse_responses(responses))
     files = page_files(
-        report.path.name,
+        report.path,
         responses.title,
         _sections(report),
         figure_files=True,

@@ -10,8 +10,8 @@ from deadpan.workflows.build import build
 from deadpan.workflows.init import init
 from deadpan.workflows.simulate import simulate
 
-_DPRIME = {"deadpan-timing": 0.5, "deadpan-loudness": 1.1, "*": 1.4}
-_CRITERION = {"deadpan-timing": 0.4}
+# The story that the report should recover: listeners follow rubato and dynamics, and nothing else.
+WEIGHTS = {"tempo-curve": 1.0, "velocity-curve": 1.0}
 
 
 def demo(folder: StrPath = "demo-study") -> Report:
@@ -21,5 +21,5 @@ def demo(folder: StrPath = "demo-study") -> Report:
     if not Study.open(folder).spec.simulated_performers:
         raise DeadpanError(f"{folder} holds a study that is not the demo. Choose another folder.")
     build(folder)
-    simulate(folder, 26, seed=1, dprime=_DPRIME, criterion=_CRITERION)
+    simulate(folder, 26, seed=1, weights=WEIGHTS)
     return analyze(folder, simulated=True)

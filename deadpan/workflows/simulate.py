@@ -1,7 +1,7 @@
 """Simulated listeners, through the same session and journal as real ones."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pandas as pd
 
@@ -18,6 +18,7 @@ from deadpan.study.folder import Study
 from deadpan.study.journal import read_journals
 from deadpan.study.manifest import current_manifest
 from deadpan.study.trials import trial_table
+from deadpan.workflows.hearing import LAPSE, NOISE, study_hearing
 
 MOST_LISTENERS = 100_000
 ByCondition = float | Mapping[str, float]
@@ -37,28 +38,41 @@ def simulate(
     listeners: int = 26,
     *,
     seed: int = 0,
-    dprime: ByCondition = 1.0,
+    dprime: ByCondition | None = None,
     criterion: ByCondition = 0.0,
     model: Model = "yes-no",
     listener_sd: float = 0.3,
     excerpt_sd: float = 0.0,
+    weights: Mapping[str, float] | None = None,
+    noise: float = NOISE,
+    lapse: float = LAPSE,
 ) -> pd.DataFrame:
     """Replace the study's simulated sessions with new ones, and return their trial table.
 
-    `dprime` and `criterion` are one number, or a number by condition with "*" for the rest.
+    `dprime` and `criterion` are one number, or a number by condition with "*" for the rest. With `weights`
+    in place of `dprime`, listeners respond to those cues of the sounds, through `noise` and `lapse`.
     """
     study = Study.open(folder)
     stimuli, conditions = current_manifest(study), list(study.spec.conditions)
     if not 1 <= listeners <= MOST_LISTENERS or min(listener_sd, excerpt_sd) < 0:
         raise DeadpanError(f"Simulate from 1 to {MOST_LISTENERS} listeners, with SDs of 0 or more.")
+    hearing, details = None, {}
+    if weights:
+        if dprime not in (None, {}) or excerpt_sd or model != "yes-no":
+            raise DeadpanError("With --weight the sounds set d′. Leave out --dprime, --excerpt-sd and --model.")
+        hearing, dprime = study_hearing(study, weights, noise, lapse)
+        details = {"hearing": {"weights": dict(weights), "noise": noise, "lapse": lapse}}
+    elif (noise, lapse) != (NOISE, LAPSE):
+        raise DeadpanError("--noise and --lapse describe listeners who weigh cues. Add --weight.")
     population = Population(
-        _by_condition(dprime, conditions, 1.0),
+        _by_condition({} if dprime is None else dprime, conditions, 1.0),
         _by_condition(criterion, conditions, 0.0),
         model,
         listener_sd,
         excerpt_sd,
         seed,
     )
+    details, population = asdict(population) | details, replace(population, hearing=hearing)
     scheduler, journals = Scheduler(study.spec, stimuli), []
     for old in read_journals(study, "simulated"):  # reading proves that no real session strayed in
         old.path.unlink()
@@ -70,7 +84,7 @@ def simulate(
             front_end="simulated",
             slot=slot,
             build=stimuli[0].build,
-            details={"population": asdict(population)},
+            details={"population": details},
         )
         journals.append(create_journal(study.journal_file("simulated", header.participant), header))
         SimulatedListener(population, slot).sit(Session(journals[-1]))

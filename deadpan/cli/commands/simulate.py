@@ -1,5 +1,7 @@
 """Simulated listeners."""
 
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,21 @@ def by_condition(context: click.Context, option: click.Parameter, texts: tuple[s
     """Read repeats of 'NUMBER' and 'CONDITION=NUMBER'."""
     pairs = (text.rpartition("=") for text in texts)
     return {name or "*": click.FloatRange(-20, 20)(value, option, context) for name, _, value in pairs}
+
+
+def hearing_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that describe listeners who respond to the cues."""
+    weight = click.option(
+        "--weight",
+        "weights",
+        multiple=True,
+        callback=by_condition,
+        metavar="CUE=W",
+        help="Listeners weigh this cue of the sounds, such as tempo-curve=1. Repeat it for more.",
+    )
+    noise = click.option("--noise", default=1.0, help="The SD of those listeners' internal noise.")
+    lapse = click.option("--lapse", default=0.02, help="The share of trials on which they guess.")
+    return weight(noise(lapse(command)))
 
 
 @click.command()
@@ -27,8 +44,9 @@ def by_condition(context: click.Context, option: click.Parameter, texts: tuple[s
     help="Above 0 leans to 'same'.",
 )
 @click.option("--model", type=click.Choice(["yes-no", "differencing"]), default="yes-no")
-@click.option("--listener-sd", default=0.3, help="SD of d′ and criterion between listeners.")
+@click.option("--listener-sd", default=0.3, help="SD of d′, criterion and relative weights between listeners.")
 @click.option("--excerpt-sd", default=0.0, help="SD of d′ between the conditions of each excerpt.")
+@hearing_options
 @json_option
 def simulate(folder: Path, listeners: int, as_json: bool, **options: Any) -> None:
     """Put simulated listeners through the session."""
@@ -39,7 +57,7 @@ def simulate(folder: Path, listeners: int, as_json: bool, **options: Any) -> Non
         as_json,
         {"simulated": True, "listeners": listeners, "trials": trials},
         f"{listeners} simulated listeners answered {trials} trials.",
-        f"Next: deadpan analyze {folder} --simulated",
+        f"Next: deadpan analyze {shlex.quote(str(folder))} --simulated",
     )
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from deadpan.music.arrays import Floats
+from deadpan.music.cues import sustain_profile
 from deadpan.music.performance import Performance
-from deadpan.music.timemap import TimeMap
 from deadpan.stimuli.build import Build
 from deadpan.study.manifest import Stimulus
 
@@ -19,8 +19,7 @@ Groups = Sequence[Sequence[tuple[Stimulus, ...]]]
 Key = tuple[str, str, str, str]
 
 FLAG_OVERALL, FLAG_PART = 0.7, 0.9
-_SILENCE_LUFS = -70
-_PEDAL_SAMPLES = 400
+SILENCE_LUFS = -70
 COLUMNS = ["condition", "confound", "auc", "worst", "worst_auc", "flagged", "remedy"]
 
 
@@ -43,16 +42,11 @@ CONFOUNDS = {
 
 def _properties(row: Stimulus, performance: Performance | None) -> dict[str, Floats]:
     """Two sounds differ by the mean absolute difference of these values."""
-    found = {"duration": np.log([row.duration_s]), "level": np.array([max(row.loudness_lufs, _SILENCE_LUFS)])}
+    found = {"duration": np.log([row.duration_s]), "level": np.array([max(row.loudness_lufs, SILENCE_LUFS)])}
     if performance is None:
         return found
-    score = performance.aligned_score
-    places = np.linspace(score.onset_quarters.min(), score.offset_quarters.max(), 2 * _PEDAL_SAMPLES + 1)[
-        1::2
-    ]
-    down = performance.sustain.down_at(TimeMap.of(performance).to_seconds(places))
-    errors = len(score) + len(performance) - 2 * performance.matched.sum()
-    return found | {"pedalling": down.astype(float), "note errors": np.array([errors], dtype=float)}
+    errors = len(performance.aligned_score) + len(performance) - 2 * performance.matched.sum()
+    return found | {"pedalling": sustain_profile(performance), "note errors": np.array([errors], dtype=float)}
 
 
 def auc(same: Floats, same_weights: Floats, different: Floats, weights: Floats, margin: float) -> float:

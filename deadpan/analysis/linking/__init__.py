@@ -1,0 +1,1 @@
+"""Production against perception: which differences between performances listeners hear."""
