@@ -30,9 +30,13 @@ def _observer_findings(table: pd.DataFrame) -> list[str]:
         if np.isnan(share):
             verdict = f"did not clearly tell the performers apart (yes/no d′ {dprime})"
         elif share > 1:
-            verdict = f"reached yes/no d′ {dprime}, less than listeners, who may hear what it does not measure"
+            verdict = (
+                f"reached yes/no d′ {dprime}, less than listeners, who may hear what it does not measure"
+            )
         elif row.faultless:
-            verdict = f"made no error (yes/no d′ {dprime} or more); listeners reached at most {share:.0%} of that"
+            verdict = (
+                f"made no error (yes/no d′ {dprime} or more); listeners reached at most {share:.0%} of that"
+            )
         else:
             verdict = f"reached yes/no d′ {dprime}; listeners reached {share:.0%} of that"
         sentences.append(f"In {row.condition}, a model observer of the same trials {verdict}.")
@@ -45,7 +49,11 @@ def _weight_findings(weights: CueWeights) -> list[str]:
     sentences = []
     for row in weights.overall[weights.overall["found"]].itertuples():
         names = row.cue.split(JOIN)
-        what = f"one or more of {_listed(names)}, which these stimuli cannot tell apart" if names[1:] else row.cue
+        what = (
+            f"one or more of {_listed(names)}, which these stimuli cannot tell apart"
+            if names[1:]
+            else row.cue
+        )
         sentences.append(
             f"Listeners said “different” {'more' if row.estimate > 0 else 'less'} often the more two sounds "
             f"differed in {what} (weight {evidence(row.estimate, row.lower, row.upper, row.p_holm)})."
@@ -136,7 +144,10 @@ def _cues(found: Link, study: Study) -> Section:
             "equal. Weights show association: a cue may stand in for something unmeasured that varies with it."
         )
         notes = [
-            *(f"These stimuli cannot tell {_listed(n)} apart, so they share a weight." for n in weights.entangled),
+            *(
+                f"These stimuli cannot tell {_listed(n)} apart, so they share a weight."
+                for n in weights.entangled
+            ),
             *(f"{name} does not vary within a condition, so it has no weight." for name in weights.constant),
         ]
         blocks = [
@@ -156,16 +167,29 @@ def _details(found: Link) -> Section:
     by_trial = found.trials[["participant", "trial", *PAIR, "correct_answer", "response", *found.cues]]
     shown = {name: name.replace("_", " ") for name in (*PAIR, "answers", "share_different")}
     tables = [
-        Table("cue-units", "What one unit of each cue is", pd.DataFrame(units, columns=["cue", "a difference of"])),
+        Table(
+            "cue-units",
+            "What one unit of each cue is",
+            pd.DataFrame(units, columns=["cue", "a difference of"]),
+        ),
         Table("cue-pairs", "Each pair of sounds; the file adds its cues", found.pairs, shown),
-        Table("cue-trials", "Each trial; the file adds its cues", by_trial, {n: n for n in by_trial.columns[:4]}),
+        Table(
+            "cue-trials", "Each trial; the file adds its cues", by_trial, {n: n for n in by_trial.columns[:4]}
+        ),
     ]
     if weights := found.weights:
         group = {"group": "group"}
         tables[:0] = [
             Table("cue-weights-groups", "Cue weights of each group", weights.groups, group | _TESTED),
-            Table("cue-group-contrasts", "Each group less the first", weights.group_contrasts, group | _TESTED),
-            Table("cue-weights-listeners", "Cue weights of each listener, with shrinkage", weights.listeners, {"participant": "listener"} | _WEIGHT),
+            Table(
+                "cue-group-contrasts", "Each group less the first", weights.group_contrasts, group | _TESTED
+            ),
+            Table(
+                "cue-weights-listeners",
+                "Cue weights of each listener, with shrinkage",
+                weights.listeners,
+                {"participant": "listener"} | _WEIGHT,
+            ),
         ]
     return Section("Cues in detail", [table for table in tables if len(table.frame)])
 
@@ -184,7 +208,9 @@ def link_part(found: Link, study: Study) -> Part:
             f"exceeded {MOST_INFLATION}, and p was corrected by Holm's method over the cues."
         )
     if found.comparison:
-        method.append("Sets of cues were compared by cross-validation, holding out listeners and excerpts together.")
+        method.append(
+            "Sets of cues were compared by cross-validation, holding out listeners and excerpts together."
+        )
     return Part(
         sections=lambda: [_observer(found), _cues(found, study), _details(found)],
         findings=_observer_findings(found.observer) + (_weight_findings(weights) if weights else []),

@@ -57,7 +57,11 @@ def weights_figure(weights: CueWeights) -> Figure:
 
 def pairs_figure(pairs: pd.DataFrame, weights: CueWeights) -> Figure:
     used = {name: weight for name, weight in weights.by_cue(found_only=True).items() if weight > 0}
-    how = "the weighted mean of the cues that answers followed" if used else "the plain mean of the weighed cues"
+    how = (
+        "the weighted mean of the cues that answers followed"
+        if used
+        else "the plain mean of the weighed cues"
+    )
     used = used or dict.fromkeys(weights.by_cue(), 1.0)
     pairs = pairs.assign(distance=np.average(pairs[list(used)], axis=1, weights=list(used.values())))
     conditions = list(pairs.groupby("condition", observed=True))

@@ -122,7 +122,9 @@ def templates() -> jinja2.Environment:
 def _address(file: Path, page: Path) -> str:
     """Relative, so that it holds when the study's folder is moved."""
     file, folder = file.resolve(), page.parent.resolve()
-    return quote(Path(os.path.relpath(file, folder)).as_posix()) if file.drive == folder.drive else file.as_uri()
+    return (
+        quote(Path(os.path.relpath(file, folder)).as_posix()) if file.drive == folder.drive else file.as_uri()
+    )
 
 
 def page_files(
@@ -161,7 +163,5 @@ def write_page(
     path: Path, title: str, sections: Sequence[Section], *, subtitle: str = "", banner: str = ""
 ) -> Path:
     """Write the page, and each of its tables as CSV beside it, in place of the last version's."""
-    replace_files(
-        path.parent, path.name, page_files(path, title, sections, subtitle=subtitle, banner=banner)
-    )
+    replace_files(path.parent, path.name, page_files(path, title, sections, subtitle=subtitle, banner=banner))
     return path

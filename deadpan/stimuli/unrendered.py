@@ -24,7 +24,9 @@ def unrendered(study: Study, on_bad: OnBad) -> Iterator[tuple[Recipe, Performanc
     """Ready-made audio and takes that cannot be used are left out."""
     spec, chains = study.spec, study_chains(study)
     instrument = open_instrument(spec.instrument or default_instrument(), spec.stimuli.rate, study.root)
-    recipes = [r for r in plan_recipes(study, chains, instrument, []) if not spec.excerpts[r.source.excerpt].is_audio]
+    recipes = [
+        r for r in plan_recipes(study, chains, instrument, []) if not spec.excerpts[r.source.excerpt].is_audio
+    ]
     usable = usable_takes(study, load_takes(study, list(dict.fromkeys(r.source for r in recipes)), on_bad))
     contexts = excerpt_contexts(study, list(usable.values()), instrument, [])
     for recipe in progress(recipes, "Applying the conditions"):

@@ -65,7 +65,11 @@ def _sones(study: Study, sound: str) -> Floats:
 
     audio, rate = read_audio(study.sound_file(sound))
     curve = sones((audio[:, 0] + audio[:, -1]) / 2, rate, step_ms=SONE_STEP_MS)["short_term"].to_numpy()
-    with suppress(OSError), atomic(kept) as scratch, scratch.open("wb") as file:  # the folder may be read-only
+    with (
+        suppress(OSError),
+        atomic(kept) as scratch,
+        scratch.open("wb") as file,
+    ):  # the folder may be read-only
         np.save(file, curve)
     return curve
 
@@ -118,7 +122,9 @@ def _own_matrix(study: Study, sounds: Sequence[Sound], own: OwnCue) -> Floats:
     return matrix
 
 
-def measure_pairs(study: Study, sounds: Sequence[Sound], names: Collection[str] | None = None) -> pd.DataFrame:
+def measure_pairs(
+    study: Study, sounds: Sequence[Sound], names: Collection[str] | None = None
+) -> pd.DataFrame:
     """A row for every ordered pair of sounds, with the named cues, or else all that can be measured."""
     if not sounds:
         raise DeadpanError("The stimuli are ready-made audio, and cues are measured from aligned notes.")

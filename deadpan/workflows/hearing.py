@@ -28,7 +28,16 @@ def offered_pairs(study: Study, sounds: Sequence[Sound]) -> pd.DataFrame:
         for kind in task.kinds:
             groups = task.candidates(cell, kind)
             rows += [
-                (a.excerpt, a.condition, a.performer, a.take, b.performer, b.take, kind == "different", 1 / len(groups) / len(group))
+                (
+                    a.excerpt,
+                    a.condition,
+                    a.performer,
+                    a.take,
+                    b.performer,
+                    b.take,
+                    kind == "different",
+                    1 / len(groups) / len(group),
+                )
                 for group in groups
                 for a, b in group
             ]
@@ -40,7 +49,9 @@ def hearing_of(
 ) -> tuple[Hearing, dict[str, float]]:
     """Such listeners, and the yes/no d′ that a typical one would reach in each condition."""
     if not (all(abs(w) <= 100 for w in weights.values()) and 0 < noise < math.inf and 0 <= lapse < 1):
-        raise DeadpanError("Weights are from -100 to 100, noise is above 0, and lapses are from 0 to below 1.")
+        raise DeadpanError(
+            "Weights are from -100 to 100, noise is above 0, and lapses are from 0 to below 1."
+        )
     if offered.empty:
         raise DeadpanError("Listeners who weigh cues need two performers, and two takes by one of them.")
     heard, cues = offered.merge(pairs, on=PAIR), list(weights)
@@ -48,7 +59,11 @@ def hearing_of(
     typical = np.average(heard[cues], axis=0, weights=heard["often"])
     hearing = Hearing(dict(weights), table, typical, noise, lapse)
     chance = hearing.chance_of_different(heard[cues].to_numpy(), np.array(list(weights.values())), 0)
-    sums = heard.assign(said=chance * heard["often"]).groupby(["condition", "different"], sort=False)[["said", "often"]].sum()
+    sums = (
+        heard.assign(said=chance * heard["often"])
+        .groupby(["condition", "different"], sort=False)[["said", "often"]]
+        .sum()
+    )
     z = ndtri((sums["said"] / sums["often"]).clip(1e-6, 1 - 1e-6)).unstack()
     return hearing, (z[True] - z[False]).round(6).to_dict()
 
@@ -58,12 +73,18 @@ def study_hearing(
 ) -> tuple[Hearing, dict[str, float]]:
     """`hearing_of` the study's current build."""
     if study.spec.task.paradigm == Original.name:
-        raise DeadpanError("Cue weights say how far apart two sounds are, not which is the original. Use --dprime.")
+        raise DeadpanError(
+            "Cue weights say how far apart two sounds are, not which is the original. Use --dprime."
+        )
     stimuli = current_manifest(study)
     if not all(row.performance for row in stimuli):
-        raise DeadpanError("Cues are measured from aligned notes, and ready-made audio has none. Use --dprime.")
+        raise DeadpanError(
+            "Cues are measured from aligned notes, and ready-made audio has none. Use --dprime."
+        )
     sounds = built_sounds(study, stimuli, sones=SONE_CUE in weights)
-    return hearing_of(measure_pairs(study, sounds, weights), offered_pairs(study, sounds), weights, noise, lapse)
+    return hearing_of(
+        measure_pairs(study, sounds, weights), offered_pairs(study, sounds), weights, noise, lapse
+    )
 
 
 @dataclass(frozen=True, eq=False)

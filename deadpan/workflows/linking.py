@@ -22,7 +22,9 @@ def _heard(study: Study, build: str, trials: pd.DataFrame) -> Sequence[Stimulus]
         if (rows := read_manifest(path)) and rows[0].build == build:
             return [row for row in rows if (row.excerpt, row.condition) in cells]
     remedy = "Simulate again" if set(trials["kind"]) == {"simulated"} else "Restore that folder from a copy"
-    raise DeadpanError(f"The build that these listeners heard ({build}) is not in the build folder. {remedy}.")
+    raise DeadpanError(
+        f"The build that these listeners heard ({build}) is not in the build folder. {remedy}."
+    )
 
 
 def trial_cues(responses: Responses) -> tuple[pd.DataFrame, list[str], list[str]]:

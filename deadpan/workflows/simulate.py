@@ -59,7 +59,9 @@ def simulate(
     hearing, details = None, {}
     if weights:
         if dprime not in (None, {}) or excerpt_sd or model != "yes-no":
-            raise DeadpanError("With --weight the sounds set d′. Leave out --dprime, --excerpt-sd and --model.")
+            raise DeadpanError(
+                "With --weight the sounds set d′. Leave out --dprime, --excerpt-sd and --model."
+            )
         hearing, dprime = study_hearing(study, weights, noise, lapse)
         details = {"hearing": {"weights": dict(weights), "noise": noise, "lapse": lapse}}
     elif (noise, lapse) != (NOISE, LAPSE):

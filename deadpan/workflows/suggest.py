@@ -85,13 +85,20 @@ def rank(sounds: Sequence[Sound], heard: pd.DataFrame, hearing: Hearing) -> pd.D
             continue
         same = np.concatenate(own)
         middle = (apart[same].mean() + apart[different].mean()) / 2
-        rates = [hearing.lapse / 2 + (1 - hearing.lapse) * ndtr(apart[p] - middle).mean() for p in (different, same)]
+        rates = [
+            hearing.lapse / 2 + (1 - hearing.lapse) * ndtr(apart[p] - middle).mean()
+            for p in (different, same)
+        ]
         hit, false_alarm = ndtri(np.clip(rates, 1e-6, 1 - 1e-6))
         even = np.ones(len(same)), np.ones(len(different))
-        areas = [auc(gaps[n][same], even[0], gaps[n][different], even[1], CONFOUNDS[n].margin) for n in _CONFOUNDS]
+        areas = [
+            auc(gaps[n][same], even[0], gaps[n][different], even[1], CONFOUNDS[n].margin) for n in _CONFOUNDS
+        ]
         rows.append((excerpt, one, other, hit - false_alarm, first[same].mean(), *areas))
     if not rows:
-        raise DeadpanError("No excerpt has two performers with two takes each, so there is nothing to choose from.")
+        raise DeadpanError(
+            "No excerpt has two performers with two takes each, so there is nothing to choose from."
+        )
     keys, columns = ["excerpt", "performer_1", "performer_2"], [f"{name}_auc" for name in _CONFOUNDS]
     by_pair = pd.DataFrame(rows, columns=[*keys, "dprime_yesno", "sound_s", *columns]).groupby(keys)
     table = by_pair[["dprime_yesno", "sound_s"]].mean().join(by_pair[columns].max()).reset_index()
@@ -104,7 +111,9 @@ def rank(sounds: Sequence[Sound], heard: pd.DataFrame, hearing: Hearing) -> pd.D
 def _piloted(pilot: StrPath) -> dict[str, float]:
     responses = load_responses(pilot, pilot=bool(Study.open(pilot).journal_files("pilot")))
     trials, cues, _ = trial_cues(responses)
-    found = estimate_weights(trials, [c for c in weighed_cues(responses, cues) if c != SONE_CUE], by_group=False)
+    found = estimate_weights(
+        trials, [c for c in weighed_cues(responses, cues) if c != SONE_CUE], by_group=False
+    )
     return {name: round(weight, 3) for name, weight in found.by_cue().items() if weight >= 0.001}
 
 
@@ -137,7 +146,9 @@ def suggest(
         used = (_piloted(pilot) if pilot else {}) | dict(weights or {})
     else:
         used = dict(STOCK_WEIGHTS)
-        notes.append("No weights were given, so stock ones are assumed. Give your own with --weight or --pilot.")
+        notes.append(
+            "No weights were given, so stock ones are assumed. Give your own with --weight or --pilot."
+        )
     require_cues(used, [*CUES, *own_cues(study)], "--weight")
     if SONE_CUE in used:
         raise DeadpanError(f"{SONE_CUE} needs sound, and candidates are not rendered. Weigh velocity-curve.")
@@ -151,7 +162,9 @@ def suggest(
     own = [sound for sound in sounds if sound.performer in cast]
     usable = {cell[0].excerpt for cell in by_cell(own) if paradigm_for(study.spec.task).can_use(cell)}
     training = {name for name, excerpt in study.spec.excerpts.items() if excerpt.training}
-    notes += [f"The training excerpt {name} is left out, as they did not play it." for name in training - usable]
+    notes += [
+        f"The training excerpt {name} is left out, as they did not play it." for name in training - usable
+    ]
     offered = offered_pairs(study, [sound for sound in own if sound.excerpt in best])
     dprime = hearing_of(pairs, offered, used, noise, lapse)[1]
     text = _study_text(study, [*best, *(training & usable)], cast)

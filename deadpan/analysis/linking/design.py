@@ -31,5 +31,7 @@ def choose(ranking: pd.DataFrame, excerpts: int, performers: int) -> tuple[list[
     while len(cast) < performers:
         larger = [cast | {name} for name in names if name not in cast]
         if not larger or not worth(cast := max(larger, key=worth))[0]:
-            raise DeadpanError(f"No {performers} performers with two takes each share an excerpt. Ask for fewer.")
+            raise DeadpanError(
+                f"No {performers} performers with two takes each share an excerpt. Ask for fewer."
+            )
     return list(best_of(cast).index), sorted(cast)

@@ -82,13 +82,21 @@ CUES = {
     "sone-curve": Cue("log_sones", _rms, 0.1, "10% in each beat's relative loudness in sones (RMS)"),
     "tempo-x-loudness": Cue("log_bpm_sones", _rms, 0.2, "20% in overall tempo times loudness"),
     "pearson-tempo": Cue("beat_tempo", _cosine, 0.25, "0.25 of Pearson's r between the tempo curves"),
-    "pearson-loudness": Cue("beat_loudness", _cosine, 0.25, "0.25 of Pearson's r between the beats' velocities"),
+    "pearson-loudness": Cue(
+        "beat_loudness", _cosine, 0.25, "0.25 of Pearson's r between the beats' velocities"
+    ),
     "kendall-tempo": Cue("beat_tempo", _kendall, 0.5, "0.5 of Kendall's τ between the tempo curves"),
-    "kendall-loudness": Cue("beat_loudness", _kendall, 0.5, "0.5 of Kendall's τ between the beats' velocities"),
+    "kendall-loudness": Cue(
+        "beat_loudness", _kendall, 0.5, "0.5 of Kendall's τ between the beats' velocities"
+    ),
     "phrase-tempo": Cue("beat_tempo", _phrase_strength, 0.05, "5% in the mean strength of tempo peaks"),
     "phrase-loudness": Cue("beat_loudness", _phrase_strength, 3, "3 in the mean strength of velocity peaks"),
-    "norm-timing": Cue("tempo_surprise", _surprise, 1, "1 of correlation between departures from the normal tempo"),
-    "norm-loudness": Cue("loudness_surprise", _surprise, 1, "1 of correlation between departures from the normal velocity"),
+    "norm-timing": Cue(
+        "tempo_surprise", _surprise, 1, "1 of correlation between departures from the normal tempo"
+    ),
+    "norm-loudness": Cue(
+        "loudness_surprise", _surprise, 1, "1 of correlation between departures from the normal velocity"
+    ),
 }
 TIMING = ["tempo", "tempo-curve", "note-timing", "asynchrony", "articulation", "pedalling"]
 LOUDNESS = ["level", "velocity-curve"]

@@ -76,7 +76,9 @@ def _note_features(sound: Sound, beats: Floats) -> Features:
             len(chords), np.searchsorted(chords, cues.chord_quarters), cues.note_timing * ms
         ),
         "asynchrony_ms": _spread(len(score), index[~cues.grace], cues.asynchrony * ms),
-        "held": _spread(len(score), index[~cues.grace], cues.articulation[~cues.grace].clip(0, _LONGEST_HOLD)),
+        "held": _spread(
+            len(score), index[~cues.grace], cues.articulation[~cues.grace].clip(0, _LONGEST_HOLD)
+        ),
         "velocity": _spread(len(score), index, cues.velocity_curve),
         "pedal": sustain_profile(played),
     }

@@ -64,7 +64,12 @@ def _pairs(trials: pd.DataFrame, cues: list[str]) -> pd.DataFrame:
 
 
 def link(
-    trials: pd.DataFrame, cues: list[str], weighed: list[str], dprimes: pd.DataFrame, seed: int, notes: list[str]
+    trials: pd.DataFrame,
+    cues: list[str],
+    weighed: list[str],
+    dprimes: pd.DataFrame,
+    seed: int,
+    notes: list[str],
 ) -> Link:
     """`trials` comes from `with_cues`, and `dprimes` holds the listeners' yes/no d′ by condition."""
     pairs, weights, why, comparison = _pairs(trials, cues), None, "", None

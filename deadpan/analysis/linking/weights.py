@@ -110,7 +110,9 @@ def _by_listener(fit: GlmmFit, table: pd.DataFrame, columns: list[str], labels: 
     z, picks = np.column_stack([np.ones(len(table)), table[columns]]), _picks(fit, columns)
     mean, covariance = picks @ fit.estimates, picks @ fit.covariance @ picks.T
     errors = np.sqrt(fit.theta_covariance.diagonal().clip(0))
-    own = [(term, e) for term, e in zip(fit.random_effects, errors, strict=True) if term.group == "participant"]
+    own = [
+        (term, e) for term, e in zip(fit.random_effects, errors, strict=True) if term.group == "participant"
+    ]
     if len(own) != z.shape[1]:
         return pd.DataFrame()
     sd, error = np.array([(term.sd.iloc[0], error) for term, error in own]).T
@@ -120,7 +122,9 @@ def _by_listener(fit: GlmmFit, table: pd.DataFrame, columns: list[str], labels: 
         offset += term.modes.iloc[:, 0][table[term.group].astype(str)].to_numpy()
     said, rows = table["said_signal"].to_numpy(float), []
     for name, own_rows in table.groupby("participant", observed=True).indices.items():
-        mode, information = ridge_probit(z[own_rows], said[own_rows], np.ones(len(own_rows)), prior, offset[own_rows])
+        mode, information = ridge_probit(
+            z[own_rows], said[own_rows], np.ones(len(own_rows)), prior, offset[own_rows]
+        )
         posterior = np.linalg.inv(information)
         pull = (posterior / prior**2)[1:, 1:]  # how far this listener's estimate follows the mean
         reach = ndtri(1 - ALPHA / 2) * np.sqrt((posterior[1:, 1:] + pull @ covariance @ pull.T).diagonal())

@@ -44,7 +44,9 @@ def hearing_options(command: Callable[..., None]) -> Callable[..., None]:
     help="Above 0 leans to 'same'.",
 )
 @click.option("--model", type=click.Choice(["yes-no", "differencing"]), default="yes-no")
-@click.option("--listener-sd", default=0.3, help="SD of d′, criterion and relative weights between listeners.")
+@click.option(
+    "--listener-sd", default=0.3, help="SD of d′, criterion and relative weights between listeners."
+)
 @click.option("--excerpt-sd", default=0.0, help="SD of d′ between the conditions of each excerpt.")
 @hearing_options
 @json_option

@@ -15,7 +15,9 @@ _SHOWN = 10
 @click.command()
 @study_argument
 @hearing_options
-@click.option("--pilot", type=PATH, help="Fit the weights to this study's pilot sessions, or else its real ones.")
+@click.option(
+    "--pilot", type=PATH, help="Fit the weights to this study's pilot sessions, or else its real ones."
+)
 @click.option("--excerpts", default=5, help="How many to choose.")
 @click.option("--performers", default=2, help="How many to choose, from all who have takes.")
 @json_option
