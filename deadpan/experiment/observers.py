@@ -87,7 +87,7 @@ class Observer:
         self.rng = stream(population.seed, "listener", number)
         self._keenness, self._leaning = self.rng.normal(0, population.listener_sd, 2)
         if population.hearing:
-            self._weights = population.hearing.own_weights(self.rng, population.listener_sd, 1)[0]
+            self.weights = population.hearing.own_weights(self.rng, population.listener_sd, 1)[0]
 
     def judge(self, trial: Trial) -> str:
         people = self.population
@@ -105,7 +105,7 @@ class Observer:
             hearing.distances[trial.excerpt, trial.condition, a.performer, a.take, b.performer, b.take]
             for a, b in itertools.combinations(trial.sounds, 2)
         ]
-        apart = self.rng.normal(hearing.evidence(np.array(pairs), self._weights))
+        apart = self.rng.normal(hearing.evidence(np.array(pairs), self.weights))
         if self.paradigm == "same-different":
             return apart[0] > criterion
         if self.paradigm == "similarity":

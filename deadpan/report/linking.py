@@ -35,7 +35,7 @@ def _observer_findings(table: pd.DataFrame) -> list[str]:
             )
         elif row.faultless:
             verdict = (
-                f"made no error (yes/no d′ {dprime} or more); listeners reached at most {share:.0%} of that"
+                f"made no error (yes/no d′ {dprime} or more); listeners reached {share:.0%} of that bound"
             )
         else:
             verdict = f"reached yes/no d′ {dprime}; listeners reached {share:.0%} of that"
@@ -101,8 +101,11 @@ def _observer(found: Link) -> Section:
 def _sets(comparison: Comparison) -> list[Block]:
     sets, ceiling = comparison.sets, comparison.ceiling
     best, rivals = sets.iloc[0], list(sets["set"][1:][~sets["worse_than_best"][1:]])
-    verdict = f"Of the sets of cues, “{best['set']}” best predicted new listeners on new excerpts"
-    verdict += f", though not clearly better than {len(rivals)} of the others." if rivals else "."
+    verdict = f"“{best['set']}” is the set of cues that best predicted new listeners on new excerpts."
+    if rivals:
+        verdict = (
+            f"{len(rivals) + 1} sets of cues predicted new listeners on new excerpts about equally well."
+        )
     if best["lower"] <= 0:
         verdict = "No set of cues clearly predicted new listeners on new excerpts."
     limit = "Too few pairs were heard by several listeners to estimate a ceiling."
@@ -113,7 +116,7 @@ def _sets(comparison: Comparison) -> list[Block]:
         )
     method = (
         f"{verdict} The gain is in held-out log-likelihood, in bits a trial, over knowing only the condition. "
-        f"“{TRUTH}” knows the right answer and nothing of the sounds. {limit}"
+        f"The set “{TRUTH}” knows the right answer and nothing of the sounds. {limit}"
     )
     headings = {"set": "set of cues", "gain_bits": "gain", **_INTERVAL}
     headings |= {"share_of_ceiling": "share of the ceiling", "worse_than_best": "clearly below the best"}
@@ -154,7 +157,7 @@ def _cues(found: Link, study: Study) -> Section:
             *(Text(sentence, "finding") for sentence in _weight_findings(weights)),
             weights_figure(weights),
             Text(" ".join([method, *notes]), "note"),
-            Table("cue-weights", "Cue weights", weights.overall, _TESTED),
+            Table("cue-weights", "Cue weights", weights.overall, _TESTED | {"term": "in the formula"}),
             pairs_figure(found.pairs, weights),
         ]
         if found.comparison:
@@ -191,7 +194,8 @@ def _details(found: Link) -> Section:
                 {"participant": "listener"} | _WEIGHT,
             ),
         ]
-    return Section("Cues in detail", [table for table in tables if len(table.frame)])
+    model = [Text(weights.fit.formula, "code"), *(Text(m, "note") for m in weights.fit.messages)] if weights else []
+    return Section("Cues in detail", [*(table for table in tables if len(table.frame)), *model])
 
 
 def link_part(found: Link, study: Study) -> Part:
@@ -203,7 +207,7 @@ def link_part(found: Link, study: Study) -> Part:
     if weights:
         method.append(
             f"Answers were regressed on differences in {_listed(list(weights.by_cue()))} in a probit mixed model "
-            "with an intercept for each condition, random intercepts for listeners, excerpts and pairs of sounds, "
+            "with an intercept for each condition, random intercepts for listeners and items, "
             f"and uncorrelated random slopes for listeners; cues were averaged until no variance inflation factor "
             f"exceeded {MOST_INFLATION}, and p was corrected by Holm's method over the cues."
         )

@@ -18,7 +18,10 @@ _PANELS_ACROSS = 3
 def _intervals(axes: Axes, rows: pd.DataFrame, shift: float, colour: str, label: str) -> None:
     """`rows` has the estimate, and the lower and upper ends."""
     places, (estimate, lower, upper) = np.arange(len(rows)) + shift, rows.to_numpy(float).T
+    endless = np.isinf(upper)
+    upper = np.where(endless, estimate + 1, upper)
     axes.hlines(places, lower, upper, color=colour)
+    axes.plot(upper[endless], places[endless], ">", color=colour)
     axes.plot(estimate, places, "o", color=colour, label=label)
 
 
@@ -37,6 +40,7 @@ def observer_figure(table: pd.DataFrame) -> Figure:
         _rows(axes, table["condition"], "yes/no d′")
 
     caption = "What a model can tell from the sounds, and what listeners did, with 95% intervals."
+    caption += " An arrow means that the observer made no error." * bool(table["faultless"].any())
     return figure("observer", caption, draw, (9, 0.9 + 0.45 * len(table)))
 
 

@@ -20,11 +20,14 @@ from deadpan.core.tables import table_text
 from deadpan.experiment.observers import Hearing
 from deadpan.experiment.paradigms import paradigm_for
 from deadpan.stimuli.audit.confounds import CONFOUNDS, auc
+from deadpan.stimuli.check import source_problems
+from deadpan.stimuli.sources import find_sources
 from deadpan.stimuli.unrendered import estimated_level_db, unrendered
 from deadpan.study.folder import Study
 from deadpan.workflows.cues import SONE_CUE, by_cell, measure_pairs, own_cues, require_cues
 from deadpan.workflows.hearing import LAPSE, NOISE, hearing_of, offered_pairs
 from deadpan.workflows.linking import trial_cues, weighed_cues
+from deadpan.workflows.readiness import not_ready
 from deadpan.workflows.responses import load_responses
 
 STOCK_WEIGHTS = {"tempo-curve": 0.5, "velocity-curve": 0.5}
@@ -52,7 +55,18 @@ class Suggestion:
 
 def candidate_sounds(study: Study, notes: list[str]) -> list[Sound]:
     """Every performer's takes, whoever the study file names."""
-    everyone = replace(study, spec=study.spec.model_copy(update={"performers": None}))
+
+    def of(performers: list[str] | None) -> Study:
+        return replace(study, spec=study.spec.model_copy(update={"performers": performers}))
+
+    if problems := source_problems(study):
+        raise not_ready(study.root, problems)
+    sources = [source for name in study.spec.excerpts for source in find_sources(of(None), name)]
+    unmatched = {source.performer for source in sources if source.match and not source.match.is_file()}
+    notes += [f"Performers left out, as a match file is missing: {', '.join(sorted(unmatched))}."] * bool(
+        unmatched
+    )
+    everyone = of(sorted({source.performer for source in sources} - unmatched))
     return [
         Sound(
             *(r.source.excerpt, r.columns["condition"], r.source.performer, r.source.take, r.source.playing),

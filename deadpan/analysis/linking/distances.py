@@ -73,8 +73,8 @@ class Cue:
 CUES = {
     "tempo": Cue("log_bpm", _rms, 0.1, "10% in overall tempo"),
     "tempo-curve": Cue("beat_tempo", _rms, 0.1, "10% in each beat's relative tempo (RMS)"),
-    "note-timing": Cue("timing_ms", _rms, 25, "25 ms in the placing of notes between beats (RMS)"),
-    "asynchrony": Cue("asynchrony_ms", _rms, 25, "25 ms in each note's lead on its chord (RMS)"),
+    "note-timing": Cue("timing_ms", _rms, 10, "10 ms in the placing of notes between beats (RMS)"),
+    "asynchrony": Cue("asynchrony_ms", _rms, 15, "15 ms in each note's lead on its chord (RMS)"),
     "articulation": Cue("held", _rms, 0.25, "a quarter of each note's written length (RMS)"),
     "pedalling": Cue("pedal", _share, 0.25, "a quarter of the excerpt with only one sustain pedal down"),
     "level": Cue("level_db", _rms, 2, "2 dB in mean level"),

@@ -50,14 +50,15 @@ def _sensitivity(pairs: pd.DataFrame) -> dict[str, float | bool]:
         counts += [rate * kind.sum() + 0.5, (1 - rate) * kind.sum() + 0.5]
     found = sdt(*counts)  # type: ignore[arg-type]
     dprime, reach = found["dprime_yesno"], ndtri(0.975) * found["se_dprime_yesno"]
+    faultless = bool((said == truth).all())
     return {
         "pairs": len(pairs),
         "accuracy": float(np.average(1 - np.abs(said - truth), weights=pairs["answers"])),
         "auc": area(pairs["observer_evidence"].to_numpy(), truth),
         "dprime_yesno": dprime,
         "lower": dprime - reach,
-        "upper": dprime + reach,
-        "faultless": bool((said == truth).all()),
+        "upper": np.inf if faultless else dprime + reach,
+        "faultless": faultless,
     }
 
 

@@ -18,6 +18,7 @@ from deadpan.study.trials import UNKNOWN_GROUP
 
 MOST_INFLATION = 5
 FEWEST_TRIALS = 50
+_MOST_ITEMS = 300
 JOIN = " + "
 _TESTS = ["estimate", "lower", "upper", "df", "p", "p_holm"]
 
@@ -67,7 +68,9 @@ def _fit(table: pd.DataFrame, columns: list[str], slopes: list[str]) -> GlmmFit:
         return bool(table[name].nunique() > 1)
 
     terms = [f"(1 + {' + '.join(columns)} || participant)"] * several("participant")
-    terms += [f"(1 | {name})" for name in ("excerpt", "takes") if several(name)]
+    # With many performers few pairs of sounds are heard twice, and a fit over them all would take minutes.
+    items = [name for name in ("takes", "pair") if table[name].nunique() <= _MOST_ITEMS][:1]
+    terms += [f"(1 | {name})" for name in ("excerpt", *items) if several(name)]
     fixed = ["0 + condition" if several("condition") else "1", *slopes]
     return fit_or_shrink(probit_model(" + ".join(fixed), terms, table))
 
@@ -139,7 +142,7 @@ def estimate_weights(trials: pd.DataFrame, cues: Sequence[str], *, by_group: boo
     if not (bundles := distinguishable(trials, cues)):
         raise DeadpanError(f"None of these cues varies between the pairs of a condition: {', '.join(cues)}.")
     labels, columns = [JOIN.join(names) for names in bundles], [f"cue{n + 1}" for n in range(len(bundles))]
-    table = item_table(trials.drop(columns="performer_1")).assign(
+    table = item_table(trials).assign(
         takes=pd.Categorical(trials["takes"].astype(str)),
         said_signal=(trials["response"] == "different").to_numpy(int),
     )
