@@ -74,7 +74,7 @@ def repeats(sounds):
         numbered = itertools.product(enumerate(cell), repeat=2)
         pairs = [(i, j, a.performer != b.performer) for (i, a), (j, b) in numbered if a.playing < b.playing]
         piece = cell[0].excerpt.removesuffix("-a").removesuffix("-b")
-        yield pair_rows(piece, features, pairs, features["beat_tempo"], features["velocity"])
+        yield pair_rows(piece, features, pairs, features["onset_tempo"], features["velocity"])
 
 
 def report(title, table, subsets):

@@ -194,7 +194,11 @@ def _details(found: Link) -> Section:
                 {"participant": "listener"} | _WEIGHT,
             ),
         ]
-    model = [Text(weights.fit.formula, "code"), *(Text(m, "note") for m in weights.fit.messages)] if weights else []
+    model = (
+        [Text(weights.fit.formula, "code"), *(Text(m, "note") for m in weights.fit.messages)]
+        if weights
+        else []
+    )
     return Section("Cues in detail", [*(table for table in tables if len(table.frame)), *model])
 
 

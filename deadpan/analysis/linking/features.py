@@ -34,12 +34,13 @@ class Sound:
 
 def _centred(values: Floats) -> Floats:
     # Rounding keeps a flat curve exactly flat, so that its rounding errors correlate with nothing.
-    return np.round(values - np.nanmean(values, axis=-1, keepdims=True), 6)
+    known = np.isfinite(values).sum(axis=-1, keepdims=True).clip(1)
+    return np.round(values - np.nansum(values, axis=-1, keepdims=True) / known, 6)
 
 
 def _from_mean(curves: Floats) -> Floats:
-    """Each take's departure from the mean performance, in units of how much takes vary at that beat."""
-    deviation = _centred(curves.T).T
+    """Each take's departure from the mean performance, in units of how much takes vary there."""
+    deviation = np.nan_to_num(_centred(curves.T).T)
     variance = deviation.var(axis=0)
     return deviation / np.sqrt(0.8 * variance + 0.2 * variance.mean() + 1e-12)
 
@@ -80,6 +81,7 @@ def _note_features(sound: Sound, beats: Floats) -> Features:
             len(score), index[~cues.grace], cues.articulation[~cues.grace].clip(0, _LONGEST_HOLD)
         ),
         "velocity": _spread(len(score), index, cues.velocity_curve),
+        "onset_tempo": _centred(-np.log(np.diff(clock.to_seconds(chords)))),
         "pedal": sustain_profile(played),
     }
     if sound.sones is not None:
@@ -92,10 +94,14 @@ def _note_features(sound: Sound, beats: Floats) -> Features:
 def sound_features(sounds: Sequence[Sound]) -> Features:
     """The sounds must share a score. A note that a take lacks is NaN."""
     score = sounds[0].performance.aligned_score
-    ends = score.onset_quarters.min(), score.onset_quarters.max()
     beats = score_events(score, "beat")["quarters"].to_numpy()
-    beats = beats if len(beats) > 1 else np.array(ends)
+    beats = beats if len(beats) > 1 else np.unique(score.onset_quarters)
     each = [_note_features(sound, beats) for sound in sounds]
     found = {name: np.array([one[name] for one in each]) for name in each[0]}
     levels = np.array([sound.level_db for sound in sounds])
-    return found | beat_features(found.pop("time_s"), beats, found.pop("peaks"), levels)
+    found |= beat_features(found.pop("time_s"), beats, found.pop("peaks"), levels)
+    # Notes show a departure from the norm in finer detail than beats do.
+    return found | {
+        "tempo_surprise": _from_mean(found["onset_tempo"]),
+        "loudness_surprise": _from_mean(found["velocity"]),
+    }

@@ -32,7 +32,8 @@ def demo(folder: Path, as_json: bool) -> None:
         _instrument_line(folder),
         *(f"- {sentence}" for sentence in report.findings),
         f"Report: {report.path}",
-        f"To take the test yourself: deadpan run {shlex.quote(str(folder))} --pilot",
+        f"The quickest way to take the test yourself: deadpan serve {shlex.quote(str(folder))}",
+        f"Or in a lab window: deadpan run {shlex.quote(str(folder))} --pilot",
     )
 
 
