@@ -15,6 +15,7 @@ ANNOTATION_SUFFIXES = (".txt", ".csv", ".tsv", ".lab", ".svl")
 MOST_BYTES = 20_000_000
 
 _LOUDNESS = re.compile(r"loudness|dynamics|sones?\b|\bdb\b", re.IGNORECASE)
+_MARK = r'"?\.?\d'
 _FEWEST_FRAMES_APART = 2000
 
 
@@ -34,22 +35,28 @@ def _layer(path: Path) -> pd.DataFrame:
 def _cells(path: Path) -> tuple[pd.DataFrame, list[str], str]:
     """The rows of marks by line number, the column names (if any), and the text above the marks."""
     try:
-        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+        lines = [line.rstrip().lstrip(" ") for line in path.read_text(encoding="utf-8-sig").splitlines()]
     except UnicodeDecodeError:
         raise DeadpanError(f"{path} is not UTF-8 text. Export the annotation layer again.") from None
+    # A tab before only some of the marks is an empty cell, and before all of them a margin.
+    if not any(re.match(_MARK, line) for line in lines):
+        lines = [line.removeprefix("\t") for line in lines]
     filled = {place: line for place, line in enumerate(lines, 1) if line.strip(",;|") and line[0] != "#"}
-    marks = [line for line in filled.values() if re.match(r'"?\.?\d', line)]
+    marks = [line for line in filled.values() if re.match(_MARK, line)]
     if not marks:
         raise DeadpanError(f"{path} holds no marks. Each line should begin with a time in seconds.")
     # A comma comes last where it may be a decimal comma, and the space always does.
     separator = next(
-        (s for s in "\t;|," if any(re.match(rf'"?[\d.,]+"? *[{s}]', line) for line in marks)), " "
+        (s for s in "\t;|," if any(re.match(rf'"?[\d.,]+([eE][-+]?\d+)?"? *[{s}]', line) for line in marks)),
+        " ",
     )
     rows = {
         place: [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
         for place, line in filled.items()
     }
     first = next((place for place, row in rows.items() if np.isfinite(_number(row[0]))), min(rows))
+    if first - 1 in rows and _is_spoilt(rows[first - 1], rows[first], spaced=separator == " "):
+        first -= 1
     above = [row for place, row in rows.items() if place < first]
     cells = pd.DataFrame.from_dict({p: row for p, row in rows.items() if p >= first}, orient="index")
     return (
@@ -57,6 +64,12 @@ def _cells(path: Path) -> tuple[pd.DataFrame, list[str], str]:
         [name.casefold() for name in above[-1]] if above else [],
         " ".join(lines[: first - 1]),
     )
+
+
+def _is_spoilt(row: list[str], mark: list[str], spaced: bool) -> bool:
+    """Whether the row above the first mark is a mark with a bad time, rather than a heading."""
+    numbered = len(row) == len(mark) and any(np.isfinite(_number(cell)) for cell in row[1:])
+    return bool(re.fullmatch(r"\d+[.,]\S+", row[0])) or (numbered and not spaced)
 
 
 def _number(cell: str) -> float:
@@ -72,7 +85,7 @@ def _text(path: Path, rate: int | None) -> pd.DataFrame:
     times = written.map(_number)
     if (bad := ~(times >= 0)).any():
         raise DeadpanError(
-            f"{path}, line {bad.idxmax()}: '{written[bad].iloc[0][:40]}' is not a time. Correct it."
+            f"{path}, line {bad.idxmax()}: '{written[bad].iloc[0][:40]}' is not a time. Correct it or delete the line."
         )
     if written.str.isdigit().all():
         if not rate or not times.sort_values().diff().median() >= _FEWEST_FRAMES_APART:
@@ -110,9 +123,9 @@ def labelled_bars(labels: pd.Series) -> dict[str, pd.Series]:
     """`bar` and `beat` from labels like 12.3 (a two-level counter), `bar` from whole numbers, or neither."""
     if labels.str.fullmatch(r"\d{1,6}").all():
         return {"bar": labels.astype(int)} if not labels.duplicated().mean() > 0.5 else {}
-    if not labels.str.fullmatch(r"\d{1,6}\.\d{1,3}").all():
+    if not labels.str.fullmatch(r"\d{1,6}[.,]\d{1,3}").all():
         return {}
-    bar, beat = (part.astype(int) for _, part in labels.str.split(".", expand=True).items())
+    bar, beat = (part.astype(int) for _, part in labels.str.split("[.,]", expand=True).items())
     # Decimal values look the same, but do not count up.
     counts = (beat.eq(1) | (bar.diff().eq(0) & beat.diff().eq(1)))[1:]
     return {"bar": bar, "beat": beat - 1} if counts.all() else {}

@@ -18,6 +18,8 @@ def read(tmp_path, text, name="marks.txt", rate=None):
         "Take 2 of the prelude\n\nTime;Label\n0,5;1.1\n1,25;1.2\n2;2.1\n",
         "2nd take\n2.0 2.1\n0.5   1.1\n# checked\n1.25 1.2",
         "0,5\t0,5\t1.1\n1,25\t1,25\t1.2\n2,0\t2,0\t2.1\n",
+        "5.0E-01\t1.1\n1.25E+00\t1.2\n2.0E+00\t2.1\n",
+        "Prelude\n\t0.5\t1.1\n\t1.25\t1.2\n\t2.0\t2.1\n",
         "FRAME,LABEL\n22050,1.1\n55125,1.2\n88200,2.1\n",
     ],
 )
@@ -37,6 +39,10 @@ def test_a_layer_file(tmp_path):
     [
         ("", None, "holds no marks"),
         ("0.5\n1.O\n", None, "line 2: '1.O' is not a time"),
+        ("0.O\n1.0\n1.5\n", None, "line 1: '0.O' is not a time"),
+        ("n/a\t1.1\n1.0\t1.2\n", None, "line 1: 'n/a' is not a time"),
+        ("\t1.1\n1.0\t1.2\n", None, "line 1: '' is not a time"),
+        ("0.5\t1.1\n\t1.2\n1.5\t1.3\n", None, "line 2: '' is not a time"),
         ("0.5\n1.0\n0.5\n", None, "two marks at 0.5 s"),
         ("22050\n44100\n", None, "unit is unclear"),
         ("500\n1000\n1500\n", 44100, "unit is unclear"),
@@ -58,6 +64,7 @@ def test_values_are_loudness_only_where_the_file_says_so(tmp_path):
     ("labels", "expected"),
     [
         ("0.3 1.1 1.2 2.1", {"bar": [0, 1, 1, 2], "beat": [2, 0, 1, 0]}),
+        ("1,1 1,2 2,1", {"bar": [1, 1, 2], "beat": [0, 1, 0]}),
         ("1 2 3 1 2 3 4", {"bar": [1, 2, 3, 1, 2, 3, 4]}),
         ("1 2 3 1 2 3 1 2 3", {}),
         ("49.5 62.6 58.7", {}),
