@@ -4,9 +4,11 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from deadpan.core.errors import DeadpanError
 
 StrPath = str | os.PathLike[str]
 
@@ -22,8 +24,21 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        # Users know the file by its own name. A failed write has none.
+        if error.strerror and error.filename in (None, str(scratch)):
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def require_apart(outputs: Iterable[StrPath], inputs: Iterable[StrPath | None]) -> None:
+    """Refuse to write over a file that is being read."""
+    written = [Path(path) for path in outputs if Path(path).exists()]
+    for given in filter(None, inputs):
+        if Path(given).exists() and any(path.samefile(given) for path in written):
+            raise DeadpanError(f"{given} is an input and would be written over. Choose another output.")
 
 
 def write_file(path: Path, content: str | bytes) -> Path:

@@ -1,6 +1,5 @@
 """The mapping file: what the columns and answer codes of other software's tables mean."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,7 +8,7 @@ from pydantic import BeforeValidator, ValidationError, field_validator
 
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.study.analysis_spec import AnalysisSpec
-from deadpan.study.model import Section, Text, explain
+from deadpan.study.model import Section, Text, explain, read_toml
 
 # Each role, and the other column names that are taken to fill it.
 ROLES: dict[str, tuple[str, ...]] = {
@@ -95,9 +94,7 @@ def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
 def read_mapping(path: Path | None, options: Mapping[str, Any]) -> TableMapping:
     """The file, if any, with the options laid over it."""
     try:
-        saved = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
+        saved = read_toml(path) if path else {}
         return TableMapping.model_validate(overlaid(saved, options))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise DeadpanError(f"{path} is not valid TOML in UTF-8: {error}") from None
     except ValidationError as error:
         raise DeadpanError(f"{path or 'The options'}: {explain(error)}") from None

@@ -1,5 +1,8 @@
 """Whether a study is ready to build."""
 
+from collections import Counter
+from functools import cache
+
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath
 from deadpan.experiment.paradigms import paradigm_for
@@ -26,11 +29,11 @@ def quick_problems(study: Study) -> list[str]:
 
 
 def all_problems(study: Study) -> list[str]:
-    problems = quick_problems(study)
+    problems, scores = quick_problems(study), cache(read_score)
     for name, excerpt in study.spec.excerpts.items():
         try:
             if not excerpt.is_audio and (path := score_file(study, name)).is_file():
-                passages(excerpt, read_score(path))
+                passages(excerpt, scores(path))
         except DeadpanError as error:
             problems.append(f"excerpts.{name}: {error}")
     try:
@@ -38,6 +41,16 @@ def all_problems(study: Study) -> list[str]:
     except DeadpanError as error:
         problems.append(f"instrument: {error}")
     return problems
+
+
+def take_counts(folder: StrPath) -> dict[str, Counter[str]]:
+    """How many takes of each excerpt fit its pattern, by performer."""
+    study = Study.open(folder)
+    condition = next(iter(study.spec.conditions))
+    return {
+        name: Counter(source.performer for source in condition_sources(study, name, condition))
+        for name in study.spec.excerpts
+    }
 
 
 def not_ready(folder: StrPath, problems: list[str]) -> DeadpanError:

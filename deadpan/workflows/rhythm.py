@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from deadpan.core.errors import DeadpanError
-from deadpan.core.files import StrPath, write_file
+from deadpan.core.files import StrPath, require_apart, write_file
 from deadpan.music.midi import midi_bytes
 from deadpan.music.performance import Performance
 from deadpan.music.rhythm.categories import BUILT_IN, Categories
@@ -67,10 +67,8 @@ def rhythm(
     """
     if not 0.2 <= bar_s <= 20:
         raise DeadpanError(f"A bar must last from 0.2 to 20 seconds, not {bar_s}.")
-    written = [Path(output, name).resolve() for name in _FILES] if output else []
-    for given in filter(None, (rules, categories)):
-        if Path(given).resolve() in written:
-            raise DeadpanError(f"{given} would be written over. Choose another folder for the output.")
+    if output:
+        require_apart([Path(output, name) for name in _FILES], [rules, categories])
     words, steps = read_rules(Path(rules or DEFAULT_RULES)).run(seed)
     steps = _first(steps, bars, bar_s)
     known = read_categories(Path(categories)) if categories else BUILT_IN

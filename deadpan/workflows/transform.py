@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from deadpan.core.errors import DeadpanError, suggest
-from deadpan.core.files import StrPath, write_file
+from deadpan.core.files import StrPath, require_apart, write_file
 from deadpan.music.alignment import read_aligned
 from deadpan.music.midi import midi_bytes
 from deadpan.music.passage import Passage
 from deadpan.music.performance import Performance
-from deadpan.music.scorefile import read_score
+from deadpan.music.scorefile import MUSICXML_SUFFIXES, read_score
 from deadpan.stimuli.conditions import study_manipulations
 from deadpan.stimuli.excerpts import blaming, median_bpm, prepare, with_lead_in
 from deadpan.stimuli.instruments import default_instrument, open_instrument
@@ -22,7 +22,7 @@ from deadpan.stimuli.manipulations.base import Context, Manipulation
 from deadpan.stimuli.manipulations.chain import apply_chain, read_chain
 from deadpan.study.folder import Study
 from deadpan.study.spec import StudySpec
-from deadpan.study.stimulus_spec import STANDARD_CONDITIONS, Chain
+from deadpan.study.stimulus_spec import AUDIO_SUFFIXES, STANDARD_CONDITIONS, Chain
 
 Step = str | dict[Any, Any] | Manipulation
 Condition = Step | Sequence[Step]
@@ -123,8 +123,10 @@ def transform(
 
     The performer of each of `others` is named as the file, without its suffix.
     """
-    if output and Path(output).resolve() in {Path(path).resolve() for path in (take, score, *others)}:
-        raise DeadpanError(f"{output} is one of the inputs. Choose another name for the output.")
+    if output:
+        require_apart([output], [take, score, match, *others])
+        if Path(output).suffix.lower() in (*AUDIO_SUFFIXES, *MUSICXML_SUFFIXES, ".csv"):
+            raise DeadpanError(f"{output} would hold MIDI. End its name in .mid; 'render' makes audio of it.")
     named = {Path(other).stem: load_take(other, score) for other in others}
     if len(named) < len(others):
         raise DeadpanError("Two of the other takes have the same file name. Rename one.")

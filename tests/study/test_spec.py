@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.studies import cli, edit
+from tests.support.studies import add_take, cli, edit
 
 
 @pytest.mark.parametrize(
@@ -15,6 +15,7 @@ from tests.support.studies import cli, edit
         ({"excerpts": {"rise": {"bars": "1-9"}}}, "bars run from 1 to 2"),
         ({"performers": ["ann"]}, "two performers"),
         ({"format": 99}, "Upgrade deadpan"),
+        ({"format": "1"}, "a bare whole number"),
     ],
 )
 @pytest.mark.parametrize("command", ["check", "build"])
@@ -23,3 +24,31 @@ def test_a_mistake_names_the_file_the_place_and_the_remedy(study, command, chang
     result = cli(command, study)
     assert result.exit_code == 2
     assert message in result.stderr and "study.toml" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [
+        ("title = “Who?”", "straight quotes"),
+        ("seed =\u00a01", "non-breaking space"),
+        ('score = "scores\\a.mxl"', "with / in place of"),
+        ("bpm = 66,5", "decimal point"),
+        ("training = True", "lower case"),
+        ("bars = 1-8", "in quotes"),
+        ("format = 1", "once"),
+        ('title = "Who?', "quotes and brackets"),
+    ],
+)
+@pytest.mark.parametrize("end", ["", "\r\n"])
+def test_a_line_that_is_not_toml_is_shown_with_its_remedy(tmp_path, line, remedy, end):
+    (tmp_path / "study.toml").write_bytes(f"format = 1\n{line}{end}".encode())
+    result = cli("check", tmp_path)
+    assert result.exit_code == 2
+    assert line in result.stderr and remedy in result.stderr
+
+
+def test_the_study_file_stands_for_its_folder_and_check_counts_the_takes(study):
+    add_take(study, "bob", "rise", 3)
+    result = cli("check", study / "study.toml")
+    assert result.exit_code == 0
+    assert "rise: ann 2, bob 3" in result.stdout

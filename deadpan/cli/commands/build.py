@@ -21,11 +21,18 @@ from deadpan.cli.common import (
 def check(folder: Path, as_json: bool) -> None:
     """List what is missing or wrong in a study."""
     from deadpan import check
-    from deadpan.workflows.readiness import not_ready
+    from deadpan.workflows.readiness import not_ready, take_counts
 
     problems = check(folder)
     if as_json or not problems:
-        emit(as_json, {"ready": not problems, "problems": problems}, f"{folder} is ready to build.")
+        takes = take_counts(folder)
+        emit(
+            as_json,
+            {"ready": not problems, "problems": problems, "takes": takes},
+            "Takes found:",
+            *(f"  {name}: " + ", ".join(f"{who} {n}" for who, n in by.items()) for name, by in takes.items()),
+            f"{folder} is ready to build.",
+        )
     if problems:
         raise not_ready(folder, problems)
 

@@ -35,8 +35,11 @@ def notes(file: Path, as_json: bool) -> None:
 def align(take: Path, score: Path, match: Path | None, output: Path | None, as_json: bool) -> None:
     """Match a take's notes to a score's."""
     from deadpan import align
+    from deadpan.core.files import require_apart
     from deadpan.core.tables import write_table
 
+    if output:
+        require_apart([output], [take, score, match])
     table = align(take, score, match=match)
     if output:
         write_table(table.round(6), output)
