@@ -4,6 +4,7 @@ import deadpan
 from deadpan import DeadpanError
 from deadpan.workflows.fit_table import fit_table
 from tests.support.responses import simulated_table
+from tests.support.studies import edit
 
 
 def test_plain_tables_are_stacked(tmp_path):
@@ -36,3 +37,14 @@ def test_a_study_gives_its_trials_and_form_answers(study):
         "training": 6
     }
     assert table["condition"].cat.categories[0] == "unaltered" and "simulated" in table.attrs["notes"][0]
+
+
+def test_an_export_gives_the_trials_that_its_study_does(study):
+    deadpan.simulate(study, 3)
+    edit(study, analysis={"exclude": {"listeners": {"simulated-002": "asleep"}}})
+    exported = deadpan.export(study, simulated=True).paths["trials"]
+    table = fit_table([exported], ["correct"])
+    assert table["correct"].tolist() == fit_table([study], ["correct"], simulated=True)["correct"].tolist()
+    assert len(table) == 24 and sum(table.attrs["dropped"].values()) == 21
+    assert table.attrs["notes"] == ["The table holds simulated sessions."]
+    assert len(fit_table([exported], ["correct"], keep={"excluded": "training"})) == 9

@@ -84,6 +84,15 @@ def _each_table(
     return filled, dropped, [f"Passed over: {message}" for message in skipped]
 
 
+def _analysed(cells: pd.DataFrame, mapping: TableMapping, dropped: Counter[str]) -> pd.DataFrame:
+    """Of deadpan's own export, the rows that it analyses, unless others are asked for."""
+    if not {"front_end", "excluded"} <= set(cells) or find_name("excluded", [*mapping.keep, *mapping.drop]):
+        return cells
+    left_out = cells["excluded"] != ""
+    dropped.update(cells.loc[left_out, "excluded"])
+    return cells[~left_out]
+
+
 def stack_cells(sources: Sequence[Source], mapping: TableMapping, names: Sequence[str]) -> pd.DataFrame:
     """The selected rows of plain tables, as `read_cells` gives one table's. All must have the same `names`."""
 
@@ -91,7 +100,7 @@ def stack_cells(sources: Sequence[Source], mapping: TableMapping, names: Sequenc
         cells = respelt(cells, names)
         if cells.columns.intersection(names).empty:
             raise MissingColumn(f"{file} has no column '{names[0]}'. {suggest(names[0], cells)}")
-        return select_rows(cells, mapping, file, dropped)
+        return _analysed(select_rows(cells, mapping, file, dropped), mapping, dropped)
 
     tables, dropped, _ = _each_table(sources, mapping, take)
     if len(tables) > 1:
@@ -104,6 +113,8 @@ def stack_cells(sources: Sequence[Source], mapping: TableMapping, names: Sequenc
         for name in stacked.columns.intersection(names).difference(cells.columns):
             raise DeadpanError(f"{file} has no column '{name}', unlike the other tables. Leave it out.")
     stacked.attrs["dropped"] = dict(dropped)
+    if {"front_end", "kind"} <= set(stacked) and (kinds := {"pilot", "simulated"} & set(stacked["kind"])):
+        stacked.attrs["notes"] = [f"The table holds {' and '.join(sorted(kinds))} sessions."]
     return stacked
 
 
