@@ -46,7 +46,7 @@ def power_findings(found: PowerStudy) -> list[str]:
             f"{_design(best)}, with {_rate(best.power)}. Try more --excerpts, --most-listeners or repetitions."
         )
     sentences.append(
-        f"With no true effect, {'that' if smallest else 'the planned'} design claims one in {_rate(found.false_positives)}."
+        f"With no true effect, {'that' if smallest else 'the planned'} design's false-positive rate is {_rate(found.false_positives)}."
     )
     return sentences
 
