@@ -1,18 +1,25 @@
 """A formula and a table as the arrays of a model, with lme4's names and conventions."""
 
+import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
+import formulaic
 import numpy as np
 import pandas as pd
 
-from deadpan.analysis.perception.glmm.formula import MOST_COLUMNS, Bar, Term, parse_formula
+from deadpan.analysis.perception.glmm.formula import Bar, Term, parse_formula
 from deadpan.analysis.perception.glmm.syntax import Node
 from deadpan.analysis.perception.glmm.variables import Factor, Values, Variables, as_factor, finite
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats, Ints
 
+MOST_COLUMNS = 500
 _WORTH_MERGING = 1000
+_PART = re.compile(r"v(\d+)(?:\[(?:T\.)?(\d+)\])?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +81,11 @@ def _combinations(factors: Iterable[Factor]) -> tuple[Ints, Ints]:
     return codes, examples
 
 
+@lru_cache(maxsize=64)
+def _formula(terms: tuple[tuple[int, ...], ...]) -> Any:
+    return formulaic.Formula([":".join(f"v{n}" for n in term) or "1" for term in terms])
+
+
 class _Cells:
     """The value of each variable in each cell."""
 
@@ -92,45 +104,42 @@ class _Cells:
                     Factor(value[0][rows], value[1]) if isinstance(value, Factor) else value[rows]
                 )
 
-    def _is_factor(self, node: Node) -> bool:
-        return isinstance(value := self.values[node], Factor) or value.dtype == bool
-
-    def _coded(self, node: Node, contrasts: bool) -> tuple[Floats, list[str]]:
-        value, name = self.values[node], str(node)
-        if not self._is_factor(node):
-            numbers = finite(np.asarray(value, dtype=float), name).reshape(self.count, -1)
-            several = numbers.shape[1] > 1
-            return numbers, [f"{name}{n + 1}" for n in range(numbers.shape[1])] if several else [name]
+    def _predictor(self, node: Node) -> tuple[Any, list[str]]:
+        """A column for formulaic, and what each of its levels or parts adds to the variable's name."""
+        value = self.values[node]
+        if not isinstance(value, Factor) and value.dtype != bool:
+            numbers = finite(value.astype(float), node)
+            return numbers, [""] if numbers.ndim == 1 else [str(n + 1) for n in range(numbers.shape[1])]
         codes, levels = as_factor(value)
         if not 2 <= len(levels) <= MOST_COLUMNS:
             raise DeadpanError(
-                f"A predictor that holds text needs 2 to {MOST_COLUMNS} different values, and '{name}' has "
+                f"A predictor that holds text needs 2 to {MOST_COLUMNS} different values, and '{node}' has "
                 f"{len(levels)}, such as '{levels[-1]}'. Drop it, or correct it if it should hold numbers."
             )
-        return codes[:, None] == np.arange(contrasts, len(levels)), [
-            name + level for level in levels[contrasts:]
-        ]
+        return pd.Categorical.from_codes(codes, range(len(levels))), levels
 
     def matrix(self, terms: list[Term]) -> tuple[Floats, list[str]]:
-        """As in R, a factor loses its first level where an earlier term covers the rest of its term."""
-        blocks, names, constant = [np.empty((self.count, 0))], list[str](), () in terms
-        for place, term in enumerate(terms):
-            block, labels = np.ones((self.count, 1)), [""]
-            for node in term:
-                rest = set(term) - {node}
-                covered = not rest or any(rest.issubset(earlier) for earlier in terms[:place])
-                if not constant and self._is_factor(node):
-                    covered, constant = False, True
-                columns, own = self._coded(node, covered)
-                labels = [f"{label}:{name}" if label else name for name in own for label in labels]
-                if len(names) + len(labels) > MOST_COLUMNS:
-                    raise DeadpanError(
-                        f"The model has more than {MOST_COLUMNS} coefficients. Use fewer terms."
-                    )
-                block = (columns[:, :, None] * block[:, None, :]).reshape(self.count, -1)
-            blocks.append(block)
-            names += labels if term else ["(Intercept)"]
-        return np.concatenate(blocks, axis=1), names
+        """formulaic codes the contrasts. It sees only ready columns under safe names."""
+        nodes = list(dict.fromkeys(node for term in terms for node in term))
+        ready = [self._predictor(node) for node in nodes]
+        numbered = tuple(tuple(map(nodes.index, term)) for term in terms)
+        if sum(math.prod(max(len(ready[n][1]) - 1, 1) for n in term) for term in numbered) > MOST_COLUMNS:
+            raise DeadpanError(f"The model has more than {MOST_COLUMNS} coefficients. Use fewer terms.")
+        if all(parts == [""] for _, parts in ready):  # plain numbers have no contrasts to code
+            ones = np.ones(self.count)
+            products = [math.prod((ready[n][0] for n in term), start=ones) for term in numbered]
+            labels = [":".join(map(str, term)) or "(Intercept)" for term in terms]
+            return np.column_stack([np.empty((self.count, 0)), *products]), labels
+        named = {f"v{n}": column for n, (column, _) in enumerate(ready)}
+        wide = {name: named.pop(name) for name in list(named) if named[name].ndim > 1}
+        frame = pd.DataFrame(named, pd.RangeIndex(self.count), copy=False)
+        matrix = _formula(numbered).get_model_matrix(frame, context=wide, output="numpy", na_action="ignore")
+
+        def label(part: re.Match[str]) -> str:
+            return str(nodes[int(part[1])]) + ready[int(part[1])][1][int(part[2] or 0)]
+
+        names = (name.replace("Intercept", "(Intercept)") for name in matrix.model_spec.column_names)
+        return np.asarray(matrix, dtype=float), [_PART.sub(label, name) for name in names]
 
     def _group(self, node: Node) -> Factor:
         value: Values = self.values[node]

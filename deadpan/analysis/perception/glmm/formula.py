@@ -1,13 +1,16 @@
-"""An lme4 formula as its response, fixed terms and random terms, by R's rules."""
+"""An lme4 formula as its response, fixed terms and random terms."""
 
-from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
+
+import formulaic
+from formulaic.errors import FormulaicError
 
 from deadpan.analysis.perception.glmm.syntax import Node, read_expression
 from deadpan.analysis.perception.glmm.variables import FUNCTIONS
 from deadpan.core.errors import DeadpanError
 
-MOST_COLUMNS = 500
+_MOST_TERMS = 2000
 Term = tuple[Node, ...]  # the variables that are multiplied; the intercept has none
 
 
@@ -26,63 +29,51 @@ class Formula(NamedTuple):
     bars: list[Bar]
 
 
-class _Expansion:
-    """A term is a bit mask over the variables, in the order in which they first appear."""
-
-    def __init__(self) -> None:
-        self.variables: dict[Node, int] = {}
-        self.intercept = True
-
-    def __call__(self, node: Node, adding: bool = True) -> list[int]:
-        kind, args = node.kind, node.args
-        if kind == "number" and node.value in ("0", "1"):
-            self.intercept = adding == (node.value == "1")
-            return []
-        if kind in ("name", "call") or _is_bar(node):
-            return [self.variables.setdefault(node, 1 << len(self.variables))]
-        if kind in ("|", "||"):
-            raise DeadpanError("A random term needs its brackets, as in (1 | participant).")
-        if kind not in ("(", "+", "-", "*", ":", "/", "^"):
-            raise DeadpanError(f"'{node}' is not a term. For arithmetic or a comparison, write I({node}).")
-        if len(args) == 1:
-            inside = self(args[0], adding != (kind == "-"))
-            return [] if kind == "-" else inside
-        left = self(args[0], adding)
-        if kind == "^":
-            if args[1].kind != "number" or not args[1].value.isdigit() or int(args[1].value[:9]) < 1:
-                raise DeadpanError(f"'{node}' needs a whole power. For arithmetic, write I({node}).")
-            terms = left
-            for _ in range(min(int(args[1].value[:9]), len(left)) - 1):
-                terms = _distinct(a | b for a in left for b in terms)
-            return terms
-        right = self(args[1], adding != (kind == "-"))
-        if kind == "+":
-            return _distinct(left + right)
-        if kind == "-":
-            return [term for term in left if term not in right]
-        if not (left and right):
-            raise DeadpanError(f"'{node}' multiplies a term by a number. For arithmetic, write I({node}).")
-        if kind == "/":
-            outer = sum(bit for bit in self.variables.values() if any(bit & term for term in left))
-            return _distinct(left + [outer | term for term in right])
-        return _distinct((left + right) * (kind == "*") + [a | b for a in left for b in right])
-
-
-def _distinct(terms: Iterable[int]) -> list[int]:
-    if len(distinct := list(dict.fromkeys(terms))) > MOST_COLUMNS:
-        raise DeadpanError(f"The formula expands to more than {MOST_COLUMNS} terms. Use fewer interactions.")
-    return distinct
-
-
 def _is_bar(node: Node) -> bool:
     return node.kind == "(" and node.args[0].kind in ("|", "||")
 
 
+def _masked(node: Node, variables: dict[Node, int]) -> tuple[str, int]:
+    """The text with a safe name for each variable, and a bound on the work of expanding it."""
+    kind, args = node.kind, node.args
+    if kind == "number" and node.value in ("0", "1"):
+        return node.value, 0
+    if kind in ("name", "call") or _is_bar(node):
+        return f"v{variables.setdefault(node, len(variables))}", 1
+    if kind in ("|", "||"):
+        raise DeadpanError("A random term needs its brackets, as in (1 | participant).")
+    if kind not in ("(", "+", "-", "*", ":", "/", "^"):
+        raise DeadpanError(f"'{node}' is not a term. For arithmetic or a comparison, write I({node}).")
+    left, a = _masked(args[0], variables)
+    if len(args) == 1:
+        return f"({left})" if kind == "(" else f"{kind} {left}", a
+    if kind == "^":
+        if args[1].kind != "number" or args[1].value not in list("123456789") or not a:
+            raise DeadpanError(f"'{node}' needs a power from 1 to 9. For arithmetic, write I({node}).")
+        right, work = args[1].value, a ** int(args[1].value)
+    else:
+        right, b = _masked(args[1], variables)
+        if kind in "*:/" and not (a and b):
+            raise DeadpanError(f"'{node}' multiplies a term by a number. For arithmetic, write I({node}).")
+        work = {"*": a + b + a * b, ":": a * b}.get(kind, a + b)
+    if work > _MOST_TERMS:
+        raise DeadpanError(f"The formula expands to more than {_MOST_TERMS} terms. Use fewer interactions.")
+    return f"{left} {kind} {right}", work
+
+
 def _terms(node: Node) -> list[Term]:
-    expand = _Expansion()
-    masks = sorted(expand(node), key=int.bit_count)
-    terms = [tuple(node for node, bit in expand.variables.items() if bit & mask) for mask in masks]
-    return [(), *terms] if expand.intercept else terms
+    """formulaic does the algebra. As in R, a term's variables are in the order of their first appearance."""
+    variables: dict[Node, int] = {}
+    try:
+        expanded = formulaic.Formula(_masked(node, variables)[0])
+    except (FormulaicError, TypeError):
+        raise DeadpanError(
+            f"'{node}' is not a sum of terms. Write it like x * group + (1 | participant)."
+        ) from None
+    return [
+        tuple(variable for variable, n in variables.items() if f"v{n}" in map(str, term.factors))
+        for term in expanded
+    ]
 
 
 def _is_special(node: Node) -> bool:
@@ -98,6 +89,7 @@ def _bars(node: Node) -> list[Bar]:
     return [Bar(part, group) for group in groups for part in parts]
 
 
+@lru_cache(maxsize=64)
 def parse_formula(formula: str) -> Formula:
     tree = read_expression(formula, [*FUNCTIONS, "cbind", "offset"])
     if tree.kind != "~":

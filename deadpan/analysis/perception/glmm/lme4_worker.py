@@ -25,7 +25,7 @@ def _load_r_packages_on_use() -> None:
         def __getattr__(self, member: str) -> Any:
             return getattr(load(self.name), member)
 
-    packages.importr = Package  # type: ignore[assignment]
+    packages.importr = Package
 
 
 def _fit(formula: str, link: str, columns: dict[str, Any]) -> dict[str, Any]:
