@@ -2,8 +2,8 @@
 
     python -m benchmarks.online [--listeners 500] [--study DIR]
 
-All arrive in the same instant. The sounds last 0.2 s and listeners think for 2 s, so each asks about ten
-times as often as in a real study. With --study, it also times the encoding of that built study's trials.
+All arrive in the same instant, and go on once all are in. The sounds last 0.2 s and listeners think for 2 s,
+so each asks about eight times as often as in the demo. --study also times the encoding of a built study.
 """
 
 import argparse

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from deadpan.study.folder import Kind, Study
+from deadpan.study.recruits import erase_recruit
 
 # Averages name nobody, so every table, page and figure must go, whoever made it.
 _RESULTS = {".html", ".csv", ".tsv", ".json", ".png", ".svg", ".pdf"}
@@ -44,9 +45,10 @@ def erase_derived(study: Study, participant: str) -> list[Path]:
     return derived
 
 
-def erase_returned(study: Study, journal: Path, participant: str) -> None:
+def erase_returned(study: Study, journal: Path, participant: str, session: str) -> None:
     """Results made since the withdrawal do not name the participant, and stay."""
     with suppress(OSError):  # a read-only copy is still read without the session
         if any(_mentions(study, path, participant) for path in output_files(study)):
             erase_derived(study, participant)
+        erase_recruit(study, session)
         journal.unlink()

@@ -43,9 +43,15 @@ def read_recruits(study: Study) -> list[Recruit]:
     return recruits
 
 
-def erase_recruit(study: Study, session: str) -> list[Path]:
+def sessions_of(study: Study, recruitment_id: str) -> set[str]:
+    wanted = recruitment_id.casefold()
+    return {r.session for r in read_recruits(study) if wanted and r.recruitment_id.casefold() == wanted}
+
+
+def erase_recruit(study: Study, name: str) -> list[Path]:
+    """`name` is the session's code or, where damage has hidden that, the participant's id."""
     # By its bytes, so that a damaged or half-written file goes too.
-    paths = [path for path in _folder(study).glob("*") if f'"{session}"'.encode() in path.read_bytes()]
+    paths = [path for path in _folder(study).glob("*") if f'"{name}"'.encode() in path.read_bytes()]
     for path in paths:
         path.unlink()
     return paths

@@ -18,7 +18,7 @@ from deadpan.experiment.station import locked
 from deadpan.experiment.web.app import create_app
 from deadpan.experiment.web.roster import Roster, Seat
 from deadpan.study.folder import Kind, Study
-from deadpan.workflows.status import _session as session_status
+from deadpan.workflows.status import session_status
 
 _STATES = ("finished", "active", "abandoned", "screened-out", "declined")
 
@@ -44,13 +44,15 @@ class Overview:
 
     def _row(self, seat: Seat) -> dict[str, Any]:
         with seat.lock:
-            row = session_status(seat.journal)
-        if left := sum(event.event == "paused" and event.value == "hidden" for event in seat.journal.events):
-            row["flags"].append(f"left the tab {left}×")
-        return row
+            return session_status(seat.journal)
 
     def __call__(self) -> dict[str, Any]:
-        roster, spec = self._roster, self._roster.refresh().spec
+        roster, fault = self._roster, {}
+        try:
+            roster.refresh()
+        except DeadpanError as error:
+            fault = {"fault": f"Nobody new can start. {error}"}
+        spec = roster.intake.spec
         seats = {(seat.journal.path.name, len(seat.journal.events)): seat for seat in roster.seats()}
         rows = self._rows = {key: self._rows.get(key) or self._row(seat) for key, seat in seats.items()}
         sessions = [
@@ -58,7 +60,7 @@ class Overview:
             for key, seat in seats.items()
         ]
         states = Counter(row["state"] for row in sessions)
-        return {
+        return fault | {
             "title": spec.title,
             "kind": roster.kind,
             "counts": {state: states[state] for state in _STATES}

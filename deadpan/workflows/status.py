@@ -36,6 +36,7 @@ def _flags(journal: Journal) -> list[str]:
         "with audio underruns": sum(row["underruns"] > 0 for row in rows),
         "timed out": sum(row["timed_out"] for row in rows),
         "catch missed": sum(row["catch"] and not row["correct"] for row in rows),
+        "left the tab": sum(event.event == "paused" and event.value == "hidden" for event in journal.events),
     }
     flags = [f"{count} {what}" for what, count in counts.items() if count]
     answered = [row for row in rows if not row["timed_out"] and not row["catch"]]
@@ -50,7 +51,7 @@ def _flags(journal: Journal) -> list[str]:
     return flags
 
 
-def _session(journal: Journal) -> dict[str, Any]:
+def session_status(journal: Journal) -> dict[str, Any]:
     listener, (answered, trials) = listener_row(journal), trials_done(journal)
     return {name: listener[name] for name in _SHOWN} | {
         "session": journal.header.session,
@@ -64,7 +65,7 @@ def _session(journal: Journal) -> dict[str, Any]:
 def status(folder: StrPath, *, kind: Kind = "real") -> Status:
     """The sessions of one kind ("real", "pilot" or "simulated"), and what is wrong with the data folder."""
     data = scan(Study.open(folder), kind)
-    sessions = sorted(map(_session, data.journals), key=lambda row: row["started"])
+    sessions = sorted(map(session_status, data.journals), key=lambda row: row["started"])
     builds = Counter(row["build"] for row in sessions)
     for row in sessions:
         if row["build"] != builds.most_common(1)[0][0]:

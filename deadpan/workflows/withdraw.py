@@ -12,6 +12,7 @@ from deadpan.experiment.writer import now, relabel_journal, sync_folder
 from deadpan.study.erasure import erase_derived, marker_file, output_files
 from deadpan.study.folder import Kind, Study
 from deadpan.study.journal import Header, id_in_name, read_journal, scan, whole_lines
+from deadpan.study.recruits import erase_recruit, sessions_of
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ def withdraw(folder: StrPath, participant: str, *, pilot: bool = False) -> Withd
     kind: Kind = "pilot" if pilot else "real"
     study, wanted = Study.open(folder), participant.casefold()
     data = scan(study, kind)
+    known = [journal.header.participant for journal in data.journals]
+    if wanted not in map(str.casefold, known):  # an online listener knows only their recruitment id
+        own = sessions_of(study, participant)
+        names = (j.header.participant for j in data.journals if j.header.session in own)
+        wanted = next(names, participant).casefold()
     headers = [j.header for j in data.journals if j.header.participant.casefold() == wanted]
     files = [copy.path for header in headers for copy in data.copies[header.session]]
     readable = {copy.path for copies in data.copies.values() for copy in copies}
@@ -43,7 +49,6 @@ def withdraw(folder: StrPath, participant: str, *, pilot: bool = False) -> Withd
     sessions = {header.session: header.participant for header in headers}
     sessions |= {session: name for session, name in data.withdrawn.items() if name.casefold() == wanted}
     if not sessions and not files:
-        known = [journal.header.participant for journal in data.journals]
         raise DeadpanError(
             f"{study.data_dir(kind)} has no session of '{participant}'. If it is on another computer, "
             f"merge the data first. {suggest(participant, known)}"
@@ -57,7 +62,7 @@ def withdraw(folder: StrPath, participant: str, *, pilot: bool = False) -> Withd
         # The marker comes first: from then on, any command that reads the data finishes the job.
         marker = write_file(marker_file(study, kind, name, session), f"Withdrawn on {now()[:10]}.\n")
         sync_folder(marker.parent)
-        derived = erase_derived(study, name)
+        derived = erase_recruit(study, session if sessions else name) + erase_derived(study, name)
         for path in files:
             path.unlink(missing_ok=True)
     return Withdrawal(name, marker, [*files, *derived], output_files(study))

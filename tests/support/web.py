@@ -93,12 +93,13 @@ class Crowd:
                 self.retries += 1
                 await asyncio.sleep(random.uniform(1, 3) * self.think_s)
 
-    async def _listen(self, name):
+    async def _listen(self, name, everyone_here):
         rng, headers = random.Random(name), {"Authorization": f"Bearer {secrets.token_hex(16)}"}
         headers["X-Tab"] = secrets.token_hex(16)
         async with aiohttp.ClientSession(self.server.url, headers=headers) as client:
             step = await self._request(client, "join", "join", {"recruitment_id": name})
             self.present += 1
+            await everyone_here.wait()
             while step["kind"] != "end":
                 if step["kind"] == "listening":
                     assert (await self._request(client, "audio", f"audio/{step['index']}"))[:4] == b"fLaC"
@@ -123,8 +124,9 @@ class Crowd:
     def run(self, listeners, kill_after_answers, limit_s):
         async def everyone():
             async with asyncio.timeout(limit_s):
-                names = (f"crowd{n}" for n in range(listeners))
-                await asyncio.gather(self._kill(kill_after_answers), *map(self._listen, names))
+                here = asyncio.Barrier(listeners)
+                sessions = (self._listen(f"crowd{n}", here) for n in range(listeners))
+                await asyncio.gather(self._kill(kill_after_answers), *sessions)
 
         asyncio.run(everyone())
 

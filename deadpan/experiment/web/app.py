@@ -118,7 +118,7 @@ def create_app(roster: Roster, token: str, overview: Callable[[], dict[str, Any]
     def experimenter(request: Request) -> Response:
         if not secrets.compare_digest(key_of(secret(request.headers)), key_of(token)):
             raise Refusal(401, "wrong_token")
-        return JSONResponse(overview() | {"fault": app.state.fault})
+        return JSONResponse({"fault": app.state.fault} | overview())
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 64 << 10
-REQUESTS_PER_MIN = 600
+LISTENER_PER_MIN, ADDRESS_PER_MIN = 600, 3000
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
@@ -59,7 +59,8 @@ class Guard:
 
         app, headers = self._app, Headers(scope=scope)
         key = key_of(secret(headers))
-        if not self._tally.allows(key if key in self._listeners else address(scope), REQUESTS_PER_MIN):
+        allowance = (key, LISTENER_PER_MIN) if key in self._listeners else (address(scope), ADDRESS_PER_MIN)
+        if not self._tally.allows(*allowance):
             app = JSONResponse({"reason": "too_often"}, 429)
         elif "transfer-encoding" in headers:
             app = JSONResponse({"reason": "no_length"}, 411, {"Connection": "close"})

@@ -3,6 +3,7 @@
 import http.client
 import json
 import secrets
+import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,8 @@ from deadpan.experiment.paradigms import PARADIGMS
 from deadpan.experiment.station import Station
 from deadpan.experiment.web import guard
 from deadpan.study.rows import response_rows
-from deadpan.workflows.withdraw import relabel
+from deadpan.workflows.status import status
+from deadpan.workflows.withdraw import relabel, withdraw
 from tests.support.studies import cli, edit, start_session
 from tests.support.web import TASK, Crowd, Server, journals
 
@@ -199,7 +201,7 @@ def test_the_recruitment_id_stays_apart_and_goes_with_a_withdrawal(online, folde
     ending = {"code": "C0DE", "url": "https://example.org/done?who={id}"}
     site = online({"training_trials": 0}, web={"id_parameter": "sona", "finished": ending})
     assert {Visitor(site).join(bad) for bad in ("", "%SURVEY_CODE%", "=1+1", "x" * 200)} == {"no_id"}
-    visitor, refuser = joined(site, "zq+7781"), joined(site, "zq7782")
+    visitor, refuser, leaver = joined(site, "zq+7781"), joined(site, "zq7782"), joined(site, "zq7783")
     assert "C0DE" not in repr(visitor.go_to("end").told[:-1])
     assert (visitor.step["code"], visitor.step["url"]) == ("C0DE", "https://example.org/done?who=zq%2B7781")
     refuser.act("answer", "decline")
@@ -212,6 +214,15 @@ def test_the_recruitment_id_stays_apart_and_goes_with_a_withdrawal(online, folde
 
     assert holding(b"zq+7781") == {"recruitment"}
     assert not holding(b"zq7782") and not holding(b"127.0.0.1") and not holding(visitor.token.encode())
+    copy = shutil.copytree(folder, folder.with_name("copy"))
+    withdraw(folder, "zq+7781")
+    assert not holding(b"zq+7781") and holding(b"zq7783")
+    shutil.copy(withdraw(copy, "WEB003").marker, folder / "data")
+    status(folder)
+    assert not holding(b"zq7783")
+    assert leaver.act("answer", "agree") == "closed"
+    joined(site, "zq7783")
+    assert [journal.header.participant for journal in journals(folder)] == ["WEB002", "WEB004"]
 
 
 def test_a_session_is_followed_when_another_command_moves_it(online, folder):
@@ -233,13 +244,30 @@ def test_a_fault_is_told_to_the_experimenter_alone(online, folder):
     assert (overview["counts"]["active"], overview["sessions"][0]["recruitment_id"]) == (1, "abc1")
 
 
+def test_a_broken_study_file_stops_only_new_sessions(online, folder):
+    visitor = joined(site := online())
+    edit(folder, web={"max_listener": 5})
+    assert Visitor(site).join() == "offline"
+    assert visitor.act("answer", "agree") == 200
+    assert "Did you mean 'max_listeners'" in Visitor(site, site.token).ask("/api/overview")[1]["fault"]
+
+
+def test_a_damaged_journal_does_not_keep_a_recruitment_id(online, folder):
+    joined(online(), "zq1")
+    journals(folder)[0].path.write_text("damaged\n")
+    withdraw(folder, "WEB001")
+    assert not list((folder / "recruitment").iterdir())
+
+
 def test_size_and_rate_are_limited(online, monkeypatch):
     visitor, other = joined(site := online(web={"starts_per_min": 2})), joined(site)
     assert Visitor(site).join() == "too_often"
     assert visitor.ask("/api/act", **{"Content-Length": str(guard.MAX_BODY_BYTES + 1)})[0] == 413
     assert visitor.ask("/api/act", **{"Transfer-Encoding": "chunked"})[0] == 411
-    monkeypatch.setattr(guard, "REQUESTS_PER_MIN", 10)
+    monkeypatch.setattr(guard, "LISTENER_PER_MIN", 10)
     assert [visitor.ask("/api/study")[0] for _ in range(10)] == [200] * 8 + [429] * 2
+    monkeypatch.setattr(guard, "ADDRESS_PER_MIN", 5)
+    assert [Visitor(site).ask("/")[0] for _ in range(3)] == [200, 200, 429]
     assert other.act("answer", "agree") == 200
 
 
