@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache
 
-from deadpan.core.errors import DeadpanError
+from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.experiment.paradigms import paradigm_for
 from deadpan.music.scorefile import read_score
@@ -13,6 +13,22 @@ from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.sources import score_file
 from deadpan.stimuli.state import condition_sources
 from deadpan.study.folder import Study
+
+
+def _analysis_problems(study: Study) -> list[str]:
+    """The plan is declared before there is data, so its slips should show then."""
+    plan, conditions, problems = study.spec.analysis, list(study.spec.conditions), []
+    if plan.reference and plan.reference not in conditions:
+        hint = suggest(plan.reference, conditions)
+        problems.append(f"analysis.reference: there is no condition '{plan.reference}'. {hint}")
+    if plan.contrasts:
+        from deadpan.analysis.perception.measures import planned_contrasts
+
+        try:
+            planned_contrasts(conditions, plan.contrasts)
+        except DeadpanError as error:
+            problems.append(f"analysis.contrasts: {error}")
+    return problems
 
 
 def quick_problems(study: Study) -> list[str]:
@@ -29,7 +45,7 @@ def quick_problems(study: Study) -> list[str]:
 
 
 def all_problems(study: Study) -> list[str]:
-    problems, scores = quick_problems(study), cache(read_score)
+    problems, scores = quick_problems(study) + _analysis_problems(study), cache(read_score)
     for name, excerpt in study.spec.excerpts.items():
         try:
             if not excerpt.is_audio and (path := score_file(study, name)).is_file():

@@ -14,6 +14,10 @@ from tests.support.studies import add_take, cli, edit
         ({"conditions": {"a": [{"deadpan-timing": True, "pedal": "some"}]}}, "'common', 'none' or 'own'"),
         ({"excerpts": {"rise": {"bars": "1-9"}}}, "bars run from 1 to 2"),
         ({"performers": ["ann"]}, "two performers"),
+        ({"gap_s": 1}, "It belongs in the table [task]."),
+        ({"instrument": "builtin"}, "instrument: should be a table"),
+        ({"conditions": {"a": "deadpan-timing"}}, "conditions.a: should be a list"),
+        ({"conditions": {"": []}}, "at least 1 character"),
         ({"format": 99}, "Upgrade deadpan"),
         ({"format": "1"}, "a bare whole number"),
     ],
@@ -36,6 +40,7 @@ def test_a_mistake_names_the_file_the_place_and_the_remedy(study, command, chang
         ("training = True", "lower case"),
         ("bars = 1-8", "in quotes"),
         ("format = 1", "once"),
+        ("[excerpts.étude]", "name with accents"),
         ('title = "Who?', "quotes and brackets"),
     ],
 )
@@ -52,3 +57,24 @@ def test_the_study_file_stands_for_its_folder_and_check_counts_the_takes(study):
     result = cli("check", study / "study.toml")
     assert result.exit_code == 0
     assert "rise: ann 2, bob 3" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("analysis", "message"),
+    [
+        ({"reference": "unalterd"}, "Did you mean 'unaltered'?"),
+        ({"contrasts": {"a": {"unaltered": -1, "deadpan-timming": 1}}}, "Did you mean 'deadpan-timing'?"),
+        ({"contrasts": {"a": {"unaltered": 1, "deadpan-timing": 1}}}, "sum to zero"),
+    ],
+)
+def test_the_planned_analysis_is_checked_before_there_is_data(study, analysis, message):
+    edit(study, analysis=analysis)
+    result = cli("check", study)
+    assert result.exit_code == 2 and message in result.stderr
+
+
+def test_windows_paths_and_decomposed_accents_find_their_files(study):
+    (study / "takes/bob").rename(study / "takes/zo\u00eb")
+    rise = {"score": "scores\\rise.musicxml", "takes": "takes\\{performer}\\rise_{take}.mid"}
+    edit(study, performers=["ann", "zoe\u0308"], excerpts={"rise": rise})
+    assert "rise: ann 2, zo\u00eb 2" in cli("check", study).stdout
