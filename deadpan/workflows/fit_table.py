@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from deadpan.analysis.perception.foreign.files import Source, stack_cells
+from deadpan.analysis.perception.foreign.rows import LABELS, is_export, verbatim
 from deadpan.analysis.perception.responses import Responses
 from deadpan.core.tables import frame_cells, typed_table
 from deadpan.study.mapping import ROLES, read_mapping
@@ -57,4 +58,6 @@ def fit_table(
         return sources[0]
     cells = stack_cells(sources, read_mapping(None, given), [*names, *text])
     one = len(sources) == 1 and not isinstance(sources[0], pd.DataFrame)
-    return typed_table(cells, sources[0] if one else "The tables", names, text)
+    exact = cells.columns.intersection(LABELS if is_export(cells) else [])
+    table = typed_table(cells.drop(columns=exact), sources[0] if one else "The tables", names, text)
+    return table.assign(**{name: verbatim(cells[name]).to_numpy() for name in exact})

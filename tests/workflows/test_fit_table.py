@@ -48,3 +48,21 @@ def test_an_export_gives_the_trials_that_its_study_does(study):
     assert len(table) == 24 and sum(table.attrs["dropped"].values()) == 21
     assert table.attrs["notes"] == ["The table holds simulated sessions."]
     assert len(fit_table([exported], ["correct"], keep={"excluded": "training"})) == 9
+
+
+def test_the_names_in_an_export_are_read_exactly(tmp_path):
+    source = simulated_table(2).assign(front_end="lab", excluded="", performer_1="NA")
+    source["condition"] = ["null", "0.5", "0.50"] * 16
+    source["excerpt"] = ["1.1", "1.10"] * 23 + ["2", "practice"]
+    source.to_csv(tmp_path / "trials.csv", index=False)
+    names = ["condition", "excerpt", "performer_1"]
+    for table in fit_table([tmp_path], names), deadpan.load_responses(tmp_path).trials:
+        assert table[names].to_numpy().tolist() == source[names].to_numpy().tolist()
+
+
+def test_exclusions_survive_the_export_of_other_softwares_tables(tmp_path):
+    source = simulated_table(3)
+    exported = deadpan.export(source, exclude={"listeners": {"S-00": "asleep"}}, output=tmp_path)
+    path = exported.paths["trials"]
+    for table in fit_table([path], ["correct"]), deadpan.load_responses(path).trials:
+        assert table["participant"].tolist() == ["S-01"] * 24 + ["S-02"] * 24

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from deadpan.analysis.perception.foreign.rows import MissingColumn, map_trials, select_rows
+from deadpan.analysis.perception.foreign.rows import MissingColumn, is_export, map_trials, select_rows
 from deadpan.analysis.perception.responses import counted
 from deadpan.core.cells import as_labels, find_name, number
 from deadpan.core.errors import DeadpanError, suggest
@@ -86,7 +86,7 @@ def _each_table(
 
 def _analysed(cells: pd.DataFrame, mapping: TableMapping, dropped: Counter[str]) -> pd.DataFrame:
     """Of deadpan's own export, the rows that it analyses, unless others are asked for."""
-    if not {"front_end", "excluded"} <= set(cells) or find_name("excluded", [*mapping.keep, *mapping.drop]):
+    if not is_export(cells) or find_name("excluded", [*mapping.keep, *mapping.drop]):
         return cells
     left_out = cells["excluded"] != ""
     dropped.update(cells.loc[left_out, "excluded"])
@@ -113,7 +113,7 @@ def stack_cells(sources: Sequence[Source], mapping: TableMapping, names: Sequenc
         for name in stacked.columns.intersection(names).difference(cells.columns):
             raise DeadpanError(f"{file} has no column '{name}', unlike the other tables. Leave it out.")
     stacked.attrs["dropped"] = dict(dropped)
-    if {"front_end", "kind"} <= set(stacked) and (kinds := {"pilot", "simulated"} & set(stacked["kind"])):
+    if is_export(stacked) and (kinds := {"pilot", "simulated"} & set(stacked.get("kind", ()))):
         stacked.attrs["notes"] = [f"The table holds {' and '.join(sorted(kinds))} sessions."]
     return stacked
 
@@ -128,13 +128,16 @@ def _refuse_copies(trials: pd.DataFrame) -> None:
 
 
 def _joined(tables: dict[Path, pd.DataFrame], mapping: TableMapping) -> pd.DataFrame:
+    exact = all(table.attrs["exact"] for table in tables.values())
     trials = pd.concat(tables.values(), ignore_index=True)
     for role in trials.columns.intersection(["condition", "group", "excerpt"]):
         if lacking := [file for file, table in tables.items() if role not in table]:
             raise DeadpanError(f"{lacking[0]} has no column for the {role}, unlike the other tables.")
-        trials[role] = as_labels(trials[role].fillna("").set_axis(trials["row"]), "The tables").to_numpy()
+        if not exact:
+            trials[role] = as_labels(trials[role].fillna("").set_axis(trials["row"]), "The tables").to_numpy()
     trials = trials.assign(condition=trials.get("condition", "all trials"), group=trials.get("group"))
-    if not pd.isna([number(name) for name in trials["condition"].unique()]).any():
+    numbered = not pd.isna([number(name) for name in trials["condition"].unique()]).any()
+    if numbered and not exact:
         trials["condition"] = mapping.columns.get("condition", ["condition"])[0] + " " + trials["condition"]
     groups = trials.groupby("participant")["group"]
     if (several := groups.nunique() > 1).any():

@@ -14,11 +14,21 @@ from deadpan.study.mapping import ROLES, TableMapping
 _NO_ANSWER = {fold(cell) for cell in MISSING} | {"none"}
 _FLAGS = dict.fromkeys(["1", "true", "yes"], True) | dict.fromkeys(["0", "false", "no"], False)
 _PRACTICE = re.compile(r"(?<![a-z])(pract|training$|warm.?up)", re.IGNORECASE)
-_LABELS = ("participant", "condition", "group", "excerpt", "performer_1", "performer_2", "front_end", "kind")
+LABELS = ("participant", "condition", "group", "excerpt", "performer_1", "performer_2", "front_end", "kind")
 
 
 class MissingColumn(DeadpanError):
     """The table lacks a column that the mapping needs."""
+
+
+def is_export(cells: pd.DataFrame) -> bool:
+    """Whether deadpan wrote the table. Its names are then exact, be they NA or 1.10."""
+    of_study, of_tables = {"front_end"}, {"participant", "correct_answer", "group", "row"}
+    return "excluded" in cells and (of_study <= set(cells) or of_tables <= set(cells))
+
+
+def verbatim(cells: pd.Series) -> pd.Series:
+    return cells.astype(object).mask(cells == "")
 
 
 def _code(cell: str) -> str:
@@ -47,7 +57,7 @@ def _roles(cells: pd.DataFrame, mapping: TableMapping, path: Path) -> dict[str, 
     for role, others in usual.items():
         found = next(filter(None, (find_name(name, cells) for name in (role, *others))), None)
         # Elsewhere these names mean other things, such as musical training.
-        if role in ("training", "kind", "excluded") and "front_end" not in cells:
+        if role in ("training", "kind", "excluded") and not ("front_end" in cells or is_export(cells)):
             continue
         if role not in roles and found and found not in taken:
             roles[role] = [_column(cells, found, path)]
@@ -168,8 +178,10 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
     dropped["no right answer"] += len(cells) - len(scored)
     cells = cells.loc[scored.index]
     labels = {
-        role: _label(cells[roles[role]], role, mapping.columns.get(role, ()), path)
-        for role in _LABELS
+        role: verbatim(cells[role])
+        if is_export(cells) and roles[role] == [role]
+        else _label(cells[roles[role]], role, mapping.columns.get(role, ()), path)
+        for role in LABELS
         if role in roles
     }
     trials = pd.DataFrame(labels).join(scored)
@@ -185,7 +197,7 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
     for role, name, unit in (("confidence", "confidence", 1), ("rt_ms", "rt_s", 1000), ("rt_s", "rt_s", 1)):
         if role in roles and (name not in trials or role in mapping.columns):
             trials[name] = as_numbers(cells[roles[role][0]], path) / unit
-    if "training" not in roles:
+    if "training" not in roles and not is_export(cells):
         declared = [
             *mapping.keep,
             *mapping.drop,
@@ -196,4 +208,6 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
     rest = cells.loc[:, (cells != "").any()].drop(columns=["file", *roles.keys() & trials], errors="ignore")
     ours = {*ROLES, "row", "timed_out", "interrupted", "underruns", "state", "build"}
     rest = rest.rename(columns=lambda name: f"source_{name}" if name in ours else name)
-    return pd.concat([trials.assign(file=str(path), row=trials.index), rest], axis=1)
+    trials = pd.concat([trials.assign(file=str(path), row=trials.index), rest], axis=1)
+    trials.attrs["exact"] = is_export(cells)
+    return trials
