@@ -144,7 +144,9 @@ def _from_tables(sources: Sequence[Source], mapping: TableMapping, pool: Sequenc
 
 
 def is_study(source: Source) -> TypeGuard[StrPath]:
-    return not isinstance(source, pd.DataFrame) and Path(source, "study.toml").exists()
+    if isinstance(source, pd.DataFrame):
+        return False
+    return Path(source).name == "study.toml" or Path(source, "study.toml").exists()
 
 
 def load_responses(

@@ -197,3 +197,17 @@ def test_status_imports_nothing_heavy(study):
 
 def test_a_launcher_copied_to_another_laptop_does_not_bring_its_station(tmp_path):
     assert "--station" not in write_launcher(tmp_path, "Run session", "run", "CCJ", pinned=False).read_text()
+
+
+def test_a_data_folder_dropped_inside_another_is_not_passed_over(study, other):
+    sit(study, "p1", 0)
+    sit(other, "p2", 1)
+    sit(other, "p3", 2, "pilot")
+    shutil.copytree(study / "data", study / "backup")
+    (study / "backup").rename(study / "data/backup")
+    assert deadpan.status(study).problems == []
+    shutil.copytree(other / "data", study / "data/data")
+    (problem,) = deadpan.status(study).problems
+    assert "p2" in problem and "subfolder" in problem
+    with pytest.raises(deadpan.DeadpanError, match="subfolder"):
+        deadpan.load_responses(study)

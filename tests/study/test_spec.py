@@ -57,6 +57,13 @@ def test_the_study_file_stands_for_its_folder_and_check_counts_the_takes(study):
     result = cli("check", study / "study.toml")
     assert result.exit_code == 0
     assert "rise: ann 2, bob 3" in result.stdout
+    assert "no real sessions yet" in cli("analyze", study / "study.toml").stderr
+
+
+def test_a_manifest_saved_by_a_spreadsheet_is_called_damaged(study):
+    manifest = study / "build/manifest.csv"
+    manifest.write_text(manifest.read_text().replace(",", ";"))
+    assert "manifest.csv is damaged" in cli("simulate", study).stderr
 
 
 @pytest.mark.parametrize(
