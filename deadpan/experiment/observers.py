@@ -40,7 +40,7 @@ class Hearing:
         """How much further apart than usual the sounds seem on average, in units of the noise."""
         return ((distances - self.typical) * weights).sum(axis=-1) / self.noise
 
-    def chance_of_different(self, distances: Floats, weights: Floats, criterion: ArrayLike) -> Floats:
+    def chance_of_different(self, distances: Floats, weights: Floats, criterion: Floats | float) -> Floats:
         return self.lapse / 2 + (1 - self.lapse) * ndtr(self.evidence(distances, weights) - criterion)
 
 

@@ -22,6 +22,12 @@ from deadpan.study.manifest import Stimulus, current_manifest, load_performance
 
 SONE_CUE = "sone-curve"
 _QUIETEST_DB = -70
+# Cues become columns beside these.
+_COLUMNS = {
+    *("participant", "group", "kind", "build", "slot", "block", "trial", "training", "catch", "excerpt"),
+    *("condition", "response", "correct", "confidence", "replays", "underruns", "interrupted", "time"),
+    *("takes", "said", "different", "answers", "predicted", "often"),
+}
 T = TypeVar("T", Sound, Stimulus)
 
 
@@ -44,8 +50,8 @@ def own_cues(study: Study) -> dict[str, OwnCue]:
         own = {c.name: c for c in runpy.run_path(str(file)).values() if isinstance(c, OwnCue)}
     if not own:
         raise DeadpanError(f"{file} has no function marked with @deadpan.cue.")
-    if taken := sorted(own.keys() & CUES.keys()):
-        raise DeadpanError(f"{file}: '{taken[0]}' is the name of a built-in cue. Rename yours.")
+    if taken := sorted(own.keys() & {*CUES, *_COLUMNS}):
+        raise DeadpanError(f"{file}: '{taken[0]}' is the name of a built-in cue or column. Rename yours.")
     return own
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -106,6 +107,13 @@ class CueEffects:
         criterion = trials["condition"].map(self.criterion).to_numpy(float)
         criterion = criterion + rng.normal(0, self.listener_sd, who.max() + 1)[who]
         return hearing.chance_of_different(np.array([hearing.distances[k] for k in keys]), weights, criterion)
+
+    @property
+    def assumed(self) -> dict[str, Any]:
+        """In the terms of a power analysis. Excerpts and pairs vary through their sounds alone."""
+        own = {name: getattr(self, name) for name in ("dprime", "criterion", "listener_sd")}
+        hearing = {name: getattr(self.hearing, name) for name in ("weights", "noise", "lapse")}
+        return own | hearing | {"model": "yes-no", "within_sd": 0, "excerpt_sd": 0, "pair_sd": 0}
 
     def guessing(self) -> "CueEffects":
         return replace(self, hearing=replace(self.hearing, weights=dict.fromkeys(self.hearing.weights, 0.0)))

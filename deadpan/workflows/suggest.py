@@ -23,7 +23,7 @@ from deadpan.stimuli.audit.confounds import CONFOUNDS, auc
 from deadpan.stimuli.check import source_problems
 from deadpan.stimuli.sources import find_sources
 from deadpan.stimuli.unrendered import estimated_level_db, unrendered
-from deadpan.study.folder import Study
+from deadpan.study.folder import Kind, Study
 from deadpan.workflows.cues import SONE_CUE, by_cell, measure_pairs, own_cues, require_cues
 from deadpan.workflows.hearing import LAPSE, NOISE, hearing_of, offered_pairs
 from deadpan.workflows.linking import trial_cues, weighed_cues
@@ -122,8 +122,11 @@ def rank(sounds: Sequence[Sound], heard: pd.DataFrame, hearing: Hearing) -> pd.D
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
-def _piloted(pilot: StrPath) -> dict[str, float]:
-    responses = load_responses(pilot, pilot=bool(Study.open(pilot).journal_files("pilot")))
+def _piloted(pilot: StrPath, notes: list[str]) -> dict[str, float]:
+    kinds: list[Kind] = ["pilot", "real", "simulated"]
+    kind = next(filter(Study.open(pilot).journal_files, kinds), "pilot")
+    responses = load_responses(pilot, pilot=kind == "pilot", simulated=kind == "simulated")
+    notes.append(f"The weights were fitted to {len(responses.listeners)} {kind} sessions, and are rough.")
     trials, cues, _ = trial_cues(responses)
     found = estimate_weights(
         trials, [c for c in weighed_cues(responses, cues) if c != SONE_CUE], by_group=False
@@ -151,13 +154,13 @@ def suggest(
 ) -> Suggestion:
     """Rank the study's excerpts and every pair of performers. Writes suggested.toml and results/suggestions.csv.
 
-    `weights` are laid over those fitted to `pilot`: a study's pilot sessions, or else its real ones.
+    `weights` are laid over those fitted to `pilot`: a study's pilot sessions, or else its real or simulated ones.
     """
     study, notes = Study.open(folder), list[str]()
     if excerpts < 1 or performers < 2:
         raise DeadpanError("Ask for one excerpt or more, and two performers or more.")
     if weights or pilot:
-        used = (_piloted(pilot) if pilot else {}) | dict(weights or {})
+        used = (_piloted(pilot, notes) if pilot else {}) | dict(weights or {})
     else:
         used = dict(STOCK_WEIGHTS)
         notes.append(

@@ -63,6 +63,9 @@ def test_the_report_goes_on_where_there_are_no_cues(study):
         path.unlink()
     found = linked(study, simulated=True).results
     assert "sone-curve" not in found.cues and "sound files are missing" in found.notes[0]
+    for path in study.glob("build/stimuli/*.json"):
+        path.write_text("{")
+    assert "is damaged" in linked(study, simulated=True).findings[0]
     shutil.rmtree(study / "build")
     assert "is not in the build folder" in linked(study, simulated=True).findings[0]
 

@@ -48,7 +48,7 @@ def _sensitivity(pairs: pd.DataFrame) -> dict[str, float | bool]:
     for kind in (truth, ~truth):
         rate = np.average(said[kind], weights=pairs["answers"][kind])
         counts += [rate * kind.sum() + 0.5, (1 - rate) * kind.sum() + 0.5]
-    found = sdt(*counts)  # type: ignore[arg-type]
+    found = sdt(*counts)
     dprime, reach = found["dprime_yesno"], ndtri(0.975) * found["se_dprime_yesno"]
     faultless = bool((said == truth).all())
     return {

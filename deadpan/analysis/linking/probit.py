@@ -3,11 +3,11 @@
 import numpy as np
 
 from deadpan.analysis.perception.glmm.links import probit
-from deadpan.music.arrays import Floats
+from deadpan.music.arrays import Array, Floats
 
 
 def ridge_probit(
-    x: Floats, yes: Floats, total: Floats, prior_sd: Floats | float, offset: Floats | float = 0.0
+    x: Floats, yes: Array, total: Array, prior_sd: Floats | float, offset: Floats | float = 0.0
 ) -> tuple[Floats, Floats]:
     """The posterior mode of the coefficients, and their information matrix. Counts may be fractions."""
     precision, coefficients = np.eye(x.shape[1]) / np.square(prior_sd), np.zeros(x.shape[1])

@@ -16,7 +16,7 @@ _SHOWN = 10
 @study_argument
 @hearing_options
 @click.option(
-    "--pilot", type=PATH, help="Fit the weights to this study's pilot sessions, or else its real ones."
+    "--pilot", type=PATH, help="Fit the weights to this study's sessions: its pilots, if it has any."
 )
 @click.option("--excerpts", default=5, help="How many to choose.")
 @click.option("--performers", default=2, help="How many to choose, from all who have takes.")
