@@ -56,7 +56,9 @@ def misjudged(rng):
 
 def main(study, sounds, rounds, designs, runs):
     pairs, offered = measure_pairs(study, sounds, CUES), offered_pairs(study, sounds)
-    ranking = rank(sounds, offered.merge(pairs, on=PAIR), hearing_of(pairs, offered, STOCK_WEIGHTS, NOISE, LAPSE)[0])
+    ranking = rank(
+        sounds, offered.merge(pairs, on=PAIR), hearing_of(pairs, offered, STOCK_WEIGHTS, NOISE, LAPSE)[0]
+    )
     suggested, rng = choose(ranking, EXCERPTS, 2), np.random.default_rng(0)
     excerpts, pianists = ranking["excerpt"].unique(), sorted({sound.performer for sound in sounds})
     print("Suggested:", *suggested[1])
@@ -68,15 +70,30 @@ def main(study, sounds, rounds, designs, runs):
             print(f"  suggested: d′ {best.dprime:.2f}, and {MOST_LISTENERS} listeners are too few")
             return [1.0] * count  # counted against the suggestion
         hours = best.trials(listeners)[1]
-        drawn = ([rng.choice(names, n, replace=False).tolist() for names, n in ((excerpts, EXCERPTS), (pianists, 2))] for _ in range(count))
+        drawn = (
+            [
+                rng.choice(names, n, replace=False).tolist()
+                for names, n in ((excerpts, EXCERPTS), (pianists, 2))
+            ]
+            for _ in range(count)
+        )
         rivals = [Design(study, sounds, pairs, *design, weights, runs) for design in drawn]
         powers = [rival.power_in(2 * hours) for rival in rivals]
-        print(f"  suggested: d′ {best.dprime:.2f}, {listeners} listeners, {hours:.1f} h; random: median d′ {np.median([rival.dprime for rival in rivals]):.2f}, power {np.round(powers, 2)}", flush=True)
+        print(
+            f"  suggested: d′ {best.dprime:.2f}, {listeners} listeners, {hours:.1f} h; random: median d′ {np.median([rival.dprime for rival in rivals]):.2f}, power {np.round(powers, 2)}",
+            flush=True,
+        )
         return powers
 
-    for name, weights, count in (("Assumed", [STOCK_WEIGHTS], 3 * designs), ("Other", [misjudged(rng) for _ in range(rounds)], designs)):
+    for name, weights, count in (
+        ("Assumed", [STOCK_WEIGHTS], 3 * designs),
+        ("Other", [misjudged(rng) for _ in range(rounds)], designs),
+    ):
         powers = np.concatenate([contest(own, count) for own in weights])
-        print(f"{name} weights: in twice the hours, {(powers >= 0.8).sum()} of {len(powers)} random designs reach 80%; median power {np.median(powers):.2f}", flush=True)
+        print(
+            f"{name} weights: in twice the hours, {(powers >= 0.8).sum()} of {len(powers)} random designs reach 80%; median power {np.median(powers):.2f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -41,8 +41,9 @@ def power_findings(found: PowerStudy) -> list[str]:
         )
     elif len(found.outcomes) > 1:
         best = max(found.outcomes, key=lambda outcome: outcome.power.share)
+        widened = any(outcome.size.excerpts > planned.size.excerpts for outcome in found.outcomes)
         sentences.append(
-            f"No number of listeners tried reaches {found.target:.0%}, even with twice the excerpts. The best was "
+            f"No number of listeners tried reaches {found.target:.0%}{', even with twice the excerpts' * widened}. The best was "
             f"{_design(best)}, with {_rate(best.power)}. Try more --excerpts, --most-listeners or repetitions."
         )
     sentences.append(

@@ -140,7 +140,8 @@ def measure_pairs(
     for cell in progress(by_cell(sounds), "Measuring cues"):
         features = sound_features(cell)
         if {"norm-timing", "norm-loudness"} & {*names}:
-            features |= _model_norm(study, cell)
+            # A model of tempo also reads loudness, which must not make equal timings seem to differ.
+            features |= {n: surprise for n, surprise in _model_norm(study, cell).items() if features[n].any()}
         matrices = {name: _own_matrix(study, cell, own[name]) for name in own if name in names}
         tables.append(pair_table(cell, distances(features, names) | matrices))
     return pd.concat(tables, ignore_index=True)

@@ -20,6 +20,7 @@ from deadpan.study.manifest import current_manifest
 from deadpan.workflows.cues import SONE_CUE, built_sounds, by_cell, measure_pairs
 
 NOISE, LAPSE = 1.0, 0.02
+NEEDS_WEIGHTS = "--noise and --lapse describe listeners who weigh cues. Add --weight."
 
 
 def offered_pairs(study: Study, sounds: Sequence[Sound]) -> pd.DataFrame:

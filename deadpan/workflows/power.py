@@ -27,6 +27,7 @@ from deadpan.report.page import write_page
 from deadpan.report.power import power_findings, power_sections
 from deadpan.study.folder import Study
 from deadpan.study.manifest import current_manifest
+from deadpan.workflows.hearing import LAPSE, NEEDS_WEIGHTS, NOISE, CueEffects, study_hearing
 from deadpan.workflows.power_inputs import ASSUMED_SOUND_S, Effects, Schedules
 from deadpan.workflows.responses import load_responses
 from deadpan.workflows.simulate import ByCondition
@@ -95,9 +96,13 @@ def _from_pilot(trials: pd.DataFrame, usual: Effects) -> Effects:
 
 
 class _Simulator:
-    """The planted effects are the planned contrasts that are not zero or, failing those, the d′ that are not."""
+    """The planted effects are the planned contrasts that are not zero or, failing those, the d′ that are not.
 
-    def __init__(self, schedules: Schedules, effects: Effects, runs: int, seed: int) -> None:
+    For listeners who weigh cues all conditions differ a little, so there it is the declared contrasts or,
+    failing those, the reference condition's d′. They can hear no material but the study's own.
+    """
+
+    def __init__(self, schedules: Schedules, effects: Effects | CueEffects, runs: int, seed: int) -> None:
         self.schedules, self.effects, self.runs, self.seed = schedules, effects, runs, seed
         self.contrasts, self.outcomes = schedules.spec.analysis.contrasts, dict[Size, Outcome]()
         labels, weights = planned_contrasts(schedules.conditions, self.contrasts)
@@ -105,15 +110,27 @@ class _Simulator:
         self.truth, self.verdict = np.sign((weights @ dprimes).round(9)), "claimed"
         self.names = [f"{name} against {labels['reference']}" for name in labels["condition"]]
         self.names = labels["condition"] if self.contrasts else self.names
-        self.null = replace(effects, dprime=dict.fromkeys(effects.dprime, float(dprimes.mean())))
-        if not self.truth.any():
-            self.truth, self.verdict = np.sign(dprimes), "detected"
+        self.listening = isinstance(effects, CueEffects)
+        common = float(dprimes.mean())
+        if not self.truth.any() or (self.listening and not self.contrasts):
+            self.truth, self.verdict, common = np.sign(dprimes), "detected", 0.0
+            self.truth[1:] *= not self.listening
             self.names = [f"{name} against chance" for name in schedules.conditions]
-            self.null = replace(effects, dprime=dict.fromkeys(effects.dprime, 0.0), model="yes-no")
+        self.null: Effects | CueEffects = (
+            effects.guessing()
+            if isinstance(effects, CueEffects)
+            else replace(
+                effects,
+                dprime=dict.fromkeys(effects.dprime, common),
+                model=effects.model if common else "yes-no",
+            )
+        )
         if not self.truth.any():
-            raise DeadpanError("Every d′ is 0, so there is nothing to find. Give the effect with --dprime.")
+            raise DeadpanError(
+                "The d′ to test is 0, so there is nothing to find. Change --dprime or --weight."
+            )
 
-    def _run(self, size: Size, effects: Effects) -> tuple[dict[str, np.ndarray], float]:
+    def _run(self, size: Size, effects: Effects | CueEffects) -> tuple[dict[str, np.ndarray], float]:
         trials, hours = self.schedules.trials(size)
         label = "{} listeners, {} excerpts, {} performers".format(*size)
         return simulate_analyses(
@@ -137,7 +154,7 @@ class _Simulator:
 
     def smallest(self, planned: Size, target: float, most: int) -> Outcome | None:
         """With the planned material if that can reach the target, or else with twice the excerpts."""
-        for size in (planned, planned._replace(excerpts=2 * planned.excerpts)):
+        for size in (planned, planned._replace(excerpts=2 * planned.excerpts))[: 2 - self.listening]:
 
             def power_of(listeners: int, size: Size = size) -> Rate:
                 return self(size._replace(listeners=listeners)).power
@@ -175,6 +192,9 @@ def power(
     within_sd: float | None = None,
     excerpt_sd: float | None = None,
     pair_sd: float | None = None,
+    weights: Mapping[str, float] | None = None,
+    noise: float = NOISE,
+    lapse: float = LAPSE,
     target: float = 0.8,
     most_listeners: int = 200,
     curves: bool = True,
@@ -185,7 +205,8 @@ def power(
     """Simulate the planned design and, with `curves`, others around it. Writes results/power.html.
 
     `dprime` and `criterion` are one number, or a number by condition with "*" for the rest. They and the SDs
-    are laid over those of `pilot`: a study's pilot sessions, or a trial table.
+    are laid over those of `pilot`: a study's pilot sessions, or a trial table. With `weights`, listeners
+    respond to those cues of the built sounds instead, as in `simulate`.
     """
     study, notes = Study.open(folder), list[str]()
     schedules = _schedules(study, notes)
@@ -216,7 +237,7 @@ def power(
         notes.append(
             "A pilot's effects are rough. If one is larger than the smallest that matters, plan for the latter."
         )
-    elif not dprime and dprime != 0:
+    elif not weights and not dprime and dprime != 0:
         dprime = {"*": 0.5, names[0]: 1.0}
         notes.append(
             "No effect was given, so a stock one is assumed. Give your own with --dprime or --pilot."
@@ -234,11 +255,31 @@ def power(
         lowest <= d <= 20 for d in effects.dprime.values()
     ):
         raise DeadpanError(f"An SD must be from 0 to 5, and a {model} d′ from {lowest} to 20.")
-    simulate, smallest = _Simulator(schedules, effects, runs, seed), None
+    listening = None
+    if weights:
+        unheard = (pilot, excerpts, performers, within_sd, excerpt_sd, pair_sd)
+        if dprime not in (None, {}) or model != "yes-no" or any(value is not None for value in unheard):
+            raise DeadpanError(
+                "With --weight the study's own sounds set d′. Of the other assumptions, give only "
+                "--noise, --lapse, --criterion and --listener-sd."
+            )
+        hearing, predicted = study_hearing(study, weights, noise, lapse)
+        listening = CueEffects(
+            hearing, {n: predicted[n] for n in names}, effects.criterion, effects.listener_sd
+        )
+        notes.append(
+            f"Listeners weigh {', '.join(f'{name} by {weight:g}' for name, weight in weights.items())} in the "
+            f"study's own sounds, with noise {noise:g} and lapses on {lapse:.0%} of trials. Power is that of "
+            + ("the declared contrasts." if study.spec.analysis.contrasts else f"{names[0]} against chance.")
+        )
+    elif (noise, lapse) != (NOISE, LAPSE):
+        raise DeadpanError(NEEDS_WEIGHTS)
+    simulate, smallest = _Simulator(schedules, listening or effects, runs, seed), None
     with cluster(scheduler):
         simulate(planned)
         if curves:
             smallest = simulate.smallest(planned, target, most_listeners)
+        if curves and not listening:
             for count in (max(planned.excerpts // 2, 1), 2 * planned.excerpts):
                 simulate(planned._replace(excerpts=count))
             for count in (2, 3, 5):
@@ -246,7 +287,13 @@ def power(
         false_positives = simulate.false_positives(smallest.size if smallest else planned)
     outcomes = [simulate(size) for size in sorted(simulate.outcomes)]
     results = PowerStudy(
-        simulate(planned), smallest, outcomes, false_positives, target, asdict(effects), notes
+        simulate(planned),
+        smallest,
+        outcomes,
+        false_positives,
+        target,
+        listening.assumed if listening else asdict(effects),
+        notes,
     )
     path = write_page(
         study.results_dir / "power.html",

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from deadpan.analysis.linking.distances import PAIR
 from deadpan.analysis.perception.power import Size
 from deadpan.experiment.observers import Model, chance_of_different
 from deadpan.experiment.schedule import Scheduler
@@ -96,9 +97,9 @@ class Schedules:
             for trial in itertools.chain(*self._schedulers[material].blocks(slot)):
                 seconds += sum(sound.duration_s for sound in trial.sounds) + trial.gap_s + ANSWER_S
                 if trial.block and not trial.catch:
-                    heard = (sound.performer for sound in trial.sounds)
+                    heard = (name for sound in trial.sounds for name in (sound.performer, sound.take))
                     rows.append((slot, trial.excerpt, trial.condition, *heard, trial.correct_answer))
-        columns = ["participant", "excerpt", "condition", "performer_1", "performer_2", "correct_answer"]
+        columns = ["participant", *PAIR, "correct_answer"]
         table = pd.DataFrame(rows, columns=columns)
         performers = pd.CategoricalDtype(sorted({*table["performer_1"], *table["performer_2"]}))
         types = {

@@ -18,7 +18,7 @@ from deadpan.study.folder import Study
 from deadpan.study.journal import read_journals
 from deadpan.study.manifest import current_manifest
 from deadpan.study.trials import trial_table
-from deadpan.workflows.hearing import LAPSE, NOISE, study_hearing
+from deadpan.workflows.hearing import LAPSE, NEEDS_WEIGHTS, NOISE, study_hearing
 
 MOST_LISTENERS = 100_000
 ByCondition = float | Mapping[str, float]
@@ -65,7 +65,7 @@ def simulate(
         hearing, dprime = study_hearing(study, weights, noise, lapse)
         details = {"hearing": {"weights": dict(weights), "noise": noise, "lapse": lapse}}
     elif (noise, lapse) != (NOISE, LAPSE):
-        raise DeadpanError("--noise and --lapse describe listeners who weigh cues. Add --weight.")
+        raise DeadpanError(NEEDS_WEIGHTS)
     population = Population(
         _by_condition({} if dprime is None else dprime, conditions, 1.0),
         _by_condition(criterion, conditions, 0.0),

@@ -140,6 +140,16 @@ def test_suggest_passes_over_a_double_and_writes_a_study_that_builds(study):
     assert first["lower"] < found.dprime["unaltered"] < first["upper"]
 
 
+def test_power_follows_the_cues_that_listeners_weigh(study):
+    keen, deaf = (
+        deadpan.power(study, 12, weights={"articulation": w}, curves=False, runs=20) for w in (2, 0.01)
+    )
+    assert list(keen.results.planned.effects) == ["unaltered against chance"]
+    assert keen.results.planned.power.share > 0.6 > 0.2 > deaf.results.planned.power.share
+    assert keen.results.assumed["dprime"]["deadpan-timing"] == 0 and keen.results.false_positives.share < 0.2
+    assert "own sounds set d′" in cli("power", study, "--weight", "tempo=1", "--excerpts", 9).stderr
+
+
 def test_suggest_fits_its_weights_to_a_pilot(study):
     for slot in range(6):
         sit(study, f"p{slot}", slot, "pilot")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from deadpan.cli.commands.simulate import by_condition
+from deadpan.cli.commands.simulate import by_condition, hearing_options
 from deadpan.cli.common import PATH, emit, json_option, study_argument
 
 
@@ -30,6 +30,7 @@ from deadpan.cli.common import PATH, emit, json_option, study_argument
 @click.option("--within-sd", type=float, help="Of both over a listener's conditions. Default: 0.1.")
 @click.option("--excerpt-sd", type=float, help="Of d′ over an excerpt's conditions. Default: 0.1.")
 @click.option("--pair-sd", type=float, help="Of d′ over a pair's conditions. Default: 0.1.")
+@hearing_options
 @click.option("--target", default=0.8, help="The power to reach.")
 @click.option("--most-listeners", default=200, help="Where the search stops.")
 @click.option("--curves/--no-curves", default=True, help="Simulate other designs too, and find the smallest.")
