@@ -35,7 +35,8 @@ def _observer_findings(table: pd.DataFrame) -> list[str]:
             )
         elif row.faultless:
             verdict = (
-                f"made no error (yes/no d′ {dprime} or more); listeners reached {share:.0%} of that bound"
+                f"made no error on {row.pairs} pairs of sounds, which counts as yes/no d′ {dprime}; "
+                f"listeners reached {share:.0%} of that"
             )
         else:
             verdict = f"reached yes/no d′ {dprime}; listeners reached {share:.0%} of that"
