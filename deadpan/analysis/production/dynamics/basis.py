@@ -61,7 +61,7 @@ def _fused(parts: Sequence[pd.DataFrame], count: int) -> pd.DataFrame:
 def _shared(marked: MarkedScore, events: pd.DataFrame) -> pd.DataFrame:
     """What is the same in every part."""
     quarters, beat = events["quarters"].to_numpy(), events["beat"]
-    place = ("beat " + (beat + 1).round().astype(int).astype(str)).where(beat % 1 == 0, "offbeat")
+    place = ("beat " + (beat + 1).round().astype(int).astype(str)).where(beat % 1 == 0)
     playing = marked.notes["playing"].groupby(event_of(quarters, marked.score.onset_quarters)).max()
     return pd.get_dummies(place.replace("beat 1", "downbeat"), dtype=float).assign(
         **{

@@ -16,7 +16,7 @@ _SIGNS = (
     *("pp", "p", "f", "ff", "crescendo", "diminuendo", "ritardando", "accelerando", "dolce", "marcato"),
     *("sf", "accent", "staccato", "fermata", "pitch", "duration", "notes", "held", "downbeat", "slur end"),
 )
-_PLACES = ("downbeat", "beat 2", "beat 3", "offbeat", "repeat", "interval before", "interval after")
+_PLACES = ("downbeat", "beat 2", "beat 3", "repeat", "interval before", "interval after")
 _SMOOTHING_BEATS = (1.5, 5, 16)
 _MEMORY_BEATS = 4
 

@@ -26,6 +26,7 @@ PASSAGE_BARS = 4
 _FINE = replace(RECIPE, optimiser="sgd", learning_rate=0.0005, l2=0.0, epochs=10, patience=2, tolerance=0.01)
 # Of the penalty that would leave no cause at all.
 _SPARSITY = 0.15
+_DRIFT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +99,13 @@ def _parted(model: Model, piece: Piece, gap: Floats) -> list[Model]:
     known = np.isfinite(gap)
     x, gap = model.trained.scaled(model.inputs(piece))[known].astype(float), gap[known]
     spread = np.maximum(x.std(0), 0.25)
-    largest = np.abs((x / spread).T @ (gap - gap.mean())).max() / len(gap)
+    # Performances also drift apart for no written reason. Discounting the last event favours what is sudden.
+    changes, steps = (values[1:] - _DRIFT * values[:-1] for values in (x / spread, gap))
+    largest = np.abs(changes.T @ (steps - steps.mean())).max() / len(steps)
     # A little ridge shares a cause between functions that the score never separates.
     sparse = ElasticNet(alpha=max(_SPARSITY * largest, 1e-6), l1_ratio=0.9, max_iter=5000, tol=1e-3)
-    sparse.fit(x / spread, gap)
-    change, weights = {"linear": sparse.coef_ / spread, "bias": sparse.intercept_}, model.trained.weights
+    slopes = sparse.fit(changes, steps).coef_ / spread
+    change, weights = {"linear": slopes, "bias": np.mean(gap - x @ slopes)}, model.trained.weights
     moved = [
         weights | {name: np.asarray(weights[name] + half * by, np.float32) for name, by in change.items()}
         for half in (0.5, -0.5)
@@ -121,7 +124,7 @@ def explain(
     """Pretrain on `others`, fit what the piece's performances share, and then fit each of the pair."""
     measured = [played.standardised(target) for played in pair]
     gap = measured[0] - measured[1]
-    if np.isfinite(gap).sum() < 2:
+    if np.isfinite(gap).sum() < 3:
         raise DeadpanError(f"{pair[0].name} and {pair[1].name} have no part of {piece.name} in common.")
     rng = stream(seed, "pretraining")
     model = untrained(kind, [piece, *others], rng)

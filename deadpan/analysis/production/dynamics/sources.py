@@ -87,7 +87,9 @@ def read_played(source: Source, piece: Piece, per: Per) -> Played:
         played, doubtful = Played(source.name, values[0], values[1], values[2]), doubt > 0
     if source.midi or not source.audio:
         return replace(played, sound=source.midi)
-    loudness = np.where(doubtful, np.nan, centred_loudness(source.audio, played.time_s))
+    # Centred on its onset, a window would be half filled by the event before.
+    middle_s = played.time_s + np.fmin(np.diff(played.time_s, append=np.nan), WINDOW_S) / 2
+    loudness = np.where(doubtful, np.nan, centred_loudness(source.audio, middle_s))
     return replace(played, loudness=loudness, sound=source.audio)
 
 
