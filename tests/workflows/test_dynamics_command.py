@@ -12,8 +12,9 @@ from deadpan.music.midi import midi_bytes
 from deadpan.music.performance import Performance
 from deadpan.music.scorefile import read_score
 from deadpan.stimuli.instruments.piano import BuiltinPiano
+from deadpan.workflows.cues import cue_distances
 from tests.support.ensembles import tune
-from tests.support.studies import cli
+from tests.support.studies import cli, edit, small_study
 
 RATE = 16000
 
@@ -102,6 +103,29 @@ def test_a_predicted_performance_is_a_take_of_its_score(folders, tmp_path):
     assert np.corrcoef(take.velocity, forte)[0, 1] > 0.9
     assert np.corrcoef(np.diff(take.onset_s), forte[:-1])[0, 1] < -0.9
     assert "must be a new file" in cli(*command).stderr
+
+
+def test_a_study_plays_the_model_and_measures_the_distance_between_sensitivities(folders, tmp_path):
+    study = small_study(tmp_path)
+    edit(
+        study,
+        excerpts={"rise": {}},
+        conditions={"unaltered": []},
+        analysis={"cues": {"functions": "cues.py"}},
+    )
+    (study / "cues.py").write_text(
+        "from deadpan.analysis.linking.distances import cue\n"
+        "from deadpan.analysis.production.dynamics.rendition import sensitivity_distance\n"
+        "dynamics = cue(sensitivity_distance)\n"
+    )
+    for take, model in enumerate(["linear", "best"], 1):
+        predict = ["--predict", study / "scores/rise.musicxml", "-o", study / f"takes/model/rise_{take}.mid"]
+        cli("model", "dynamics", *folders, "--model", model, *predict)
+    built = cli("build", study)
+    assert built.exit_code == 0, built.output
+    pairs = cue_distances(study, ["sensitivity-distance"])
+    apart = pairs.query("performer_1 == 'model' and performer_2 != 'model'")["sensitivity-distance"]
+    assert len(apart) and (apart > 0).all()
 
 
 @pytest.mark.parametrize(
