@@ -1,5 +1,6 @@
 """Simulated listeners, through the same session and journal as real ones."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 
@@ -74,6 +75,9 @@ def simulate(
         excerpt_sd,
         seed,
     )
+    numbers = [*population.dprime.values(), *population.criterion.values(), listener_sd, excerpt_sd]
+    if not all(map(math.isfinite, numbers)):
+        raise DeadpanError("d′, the criterion and the SDs must be finite numbers.")
     details, population = asdict(population) | details, replace(population, hearing=hearing)
     scheduler, journals = Scheduler(study.spec, stimuli), []
     for old in read_journals(study, "simulated"):  # reading proves that no real session strayed in

@@ -67,6 +67,8 @@ def render(
     performances = [read_midi(path) for path in paths]
     for path, performance in zip(paths, performances, strict=True):
         require_renderable(performance, path)
+    if not any(map(len, performances)):
+        raise DeadpanError(f"There are no notes to render in {', '.join(map(str, paths))}.")
     instrument = open_instrument(spec, rate, Path())
     with rendering(performances, instrument) as sounds:
         gain_db = common_gain_db([sound.peak_db for sound in sounds])

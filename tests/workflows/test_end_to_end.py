@@ -115,3 +115,10 @@ def test_fit_and_sdt_commands(study):
 def test_help_imports_no_heavy_library():
     code = "import sys, deadpan.cli.main; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("option", ["--dprime", "--criterion", "--listener-sd"])
+def test_a_simulation_that_is_refused_keeps_the_last_one(study, option):
+    deadpan.simulate(study, 2)
+    assert cli("simulate", study, option, "nan").exit_code == 2
+    assert len(list(study.glob("data/simulated/*.jsonl"))) == 2

@@ -9,14 +9,10 @@ from deadpan.cli.common import emit, json_option
 from deadpan.cli.sources import source_options
 
 
-def _table(frame: Any) -> str:
-    digits = "{:.4f}".format
-    formats = {"p": lambda p: "<0.0001" if p < 0.0001 else digits(p), "df": "{:.0f}".format}
-    return f"{frame.to_string(index=False, float_format=digits, formatters=formats, na_rep='-')}\n"
-
-
 def _beside(model: Any, lme4: dict[str, Any]) -> list[str]:
     import pandas as pd
+
+    from deadpan.analysis.perception.glmm.result import effects_text
 
     both = model.fixed_effects[["term", "estimate", "se"]].merge(
         pd.DataFrame(lme4["fixed_effects"]), "left", "term", suffixes=("", " (lme4)")
@@ -24,7 +20,7 @@ def _beside(model: Any, lme4: dict[str, Any]) -> list[str]:
     note = "lme4 with its default control can stop short; the higher logLik is the better fit."
     return [
         f"\nlme4 {lme4['version']}: logLik {lme4['logLik']:.4f}{', singular' * lme4['singular']}\n",
-        _table(both),
+        effects_text(both),
         *(f"lme4 says: {message}" for message in lme4["messages"]),
         note * (abs(model.loglik - lme4["logLik"]) > 0.01),
     ]
@@ -54,28 +50,18 @@ def fit(
     **shared: Any,
 ) -> None:
     """Fit a binomial mixed model to tables, or to a study's trials."""
+    from deadpan.analysis.perception.glmm.result import effects_text
     from deadpan.workflows.fit import compare_fits, fit, fit_lme4
 
     model = fit(sources, formula, bootstrap=bootstrap, seed=seed, **shared)
     result = model.to_dict() | {"engine": "native"}
-    lines = [
-        f"{model.n_obs} rows ({model.dropped_rows} dropped for missing values), {model.link} link",
-        f"logLik {model.loglik:.4f}, AIC {model.aic:.2f}, BIC {model.bic:.2f}\n",
-        _table(model.fixed_effects),
-    ]
-    for term in model.random_effects:
-        lines += [f"SD of {name} over {term.group}: {sd:.4f}" for name, sd in term.sd.items()]
-        lines += [
-            f"Correlation of {a} and {b} over {term.group}: {r:.3f}"
-            for (a, b), r in term.correlations.items()
-        ]
-    lines += model.messages
+    lines = [repr(model)]
     if engine == "lme4":
         lme4 = fit_lme4(sources, formula, **shared)
         result, lines = lme4 | {"engine": "lme4", "native": result}, lines + _beside(model, lme4)
     if compare:
         result["comparison"] = compare_fits(sources, [formula, *compare], **shared)
-        lines.append("\n" + _table(result["comparison"]))
+        lines.append("\n" + effects_text(result["comparison"]))
     emit(as_json, result, *lines)
 
 

@@ -42,7 +42,13 @@ class RandomEffects:
         return pd.DataFrame(self.values, self.levels, self.names)
 
 
-@dataclass(frozen=True, eq=False)
+def effects_text(frame: pd.DataFrame) -> str:
+    digits = "{:.4f}".format
+    formats = {"p": lambda p: "<0.0001" if p < 0.0001 else digits(p), "df": "{:.0f}".format}
+    return f"{frame.to_string(index=False, float_format=digits, formatters=formats, na_rep='-')}\n"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class GlmmFit:
     """`covariance` comes from the curvature over all parameters, as lme4's does.
 
@@ -57,14 +63,14 @@ class GlmmFit:
     dropped_rows: int
     names: list[str]
     estimates: Floats
-    covariance: Floats = field(repr=False)
+    covariance: Floats
     random_effects: list[RandomEffects]
     prior_sd: float | None
     converged: bool
     messages: list[str]
-    theta_covariance: Floats = field(repr=False)
-    covariance_slopes: Floats = field(repr=False)
-    bootstrap: dict[str, Floats] = field(default_factory=dict, repr=False)
+    theta_covariance: Floats
+    covariance_slopes: Floats
+    bootstrap: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def coefficients(self) -> pd.Series:
@@ -111,6 +117,21 @@ class GlmmFit:
         slopes = ((weights @ self.covariance_slopes) * weights).sum(axis=-1).T
         spread = ((slopes @ self.theta_covariance) * slopes).sum(axis=-1)
         return np.sqrt(variance), 2 * variance**2 / np.maximum(spread, 1e-12 * variance**2 + 1e-300)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self.n_obs} rows ({self.dropped_rows} dropped for missing values), {self.link} link",
+            f"logLik {self.loglik:.4f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}\n",
+            effects_text(self.fixed_effects),
+        ]
+        for term in self.random_effects:
+            lines += [f"SD of {name} over {term.group}: {sd:.4f}" for name, sd in term.sd.items()]
+            lines += [
+                f"Correlation of {a} and {b} over {term.group}: {r:.3f}"
+                for (a, b), r in term.correlations.items()
+            ]
+        lines += self.messages
+        return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
         return {
