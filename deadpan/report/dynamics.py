@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _ROWS = 8
 _COLOURS = ("#b35806", "#542788")  # the two ends of the colour map
 _LEAST_EXPLAINED = 0.25
+_LEAST_SHARE = 0.05
 _LEAST_SIZE = 0.01
 _MEASURES = {"r2": "R²", "r": "r"}
 _PLAYER = Markup(
@@ -72,15 +73,15 @@ def sentence(found: "Explanation", events: slice) -> str:
         if abs(mean) > size / 2
         else f"{names[0]} and {names[1]} differ by {size:.1f} SD, in both directions"
     )
-    causes = found.causes(events).head(3)
-    causes = causes[causes["size"] >= max(causes["size"].max() / 2, _LEAST_SIZE)]
+    causes = found.causes(events).nlargest(3, "share")
+    causes = causes[causes["share"] >= max(causes["share"].max() / 2, _LEAST_SHARE)]
     reasons = [
         f"{row.basis.removeprefix(f'{ALL}: ')} ({word} in {names[0] if row.mean > 0 else names[1]})"
         for row in causes.itertuples()
     ]
     share, opening = found.explained(events), f"{_bars(found, events)}: {what}. "
     if not reasons or share <= 0:
-        return opening + "The model does not reproduce this, and attributes it to nothing in the score."
+        return opening + "The model attributes this to nothing in the score."
     doubt = ", too little to rely on" if share < _LEAST_EXPLAINED else ""
     return (
         opening

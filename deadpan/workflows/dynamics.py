@@ -210,7 +210,7 @@ def predict_take(
 ) -> list[str]:
     """Write `score` to the MIDI file `take`, with predicted loudness and tempo. Returns any remarks.
 
-    Pieces with the same notes as `score` are not learnt from. `bpm` counts the time signature's beats,
+    Pieces that open as `score` does are not learnt from. `bpm` counts the time signature's beats,
     and is by default the median of the performances learnt from.
     """
     _require(model, MODELS, "model")
@@ -219,10 +219,7 @@ def predict_take(
     if bpm is not None and not 10 <= bpm <= 600:
         raise DeadpanError("--bpm must be from 10 to 600.")
     piece = read_piece(Path(score).stem, Path(score), [], repertoire.instruments, repertoire.per)
-    pitches = piece.marked.score.pitch
-    others = [each for each in repertoire.pieces if not np.array_equal(each.marked.score.pitch, pitches)]
-    if not others:
-        raise DeadpanError(f"A prediction of {score} is learnt from other pieces. Give at least one.")
+    others = piece.others(repertoire.pieces)
     loudness, tempo = (
         fit(model, others, target, stream(seed, target))(piece) for target in ("loudness", "tempo")
     )

@@ -14,6 +14,7 @@ from deadpan.core.errors import DeadpanError
 from deadpan.music.curves import score_events
 from deadpan.music.orchestra import instrument_class, instrument_classes
 from deadpan.music.signs import read_marked
+from deadpan.report.dynamics import sentence
 from tests.support.ensembles import dynamic, ensemble, tune, wedge, words
 from tests.support.scores import BACK, FORWARD, note
 
@@ -134,6 +135,13 @@ def test_models_learn_what_pieces_share_and_never_see_the_piece_left_out(tmp_pat
     assert (leave_one_out(pieces, ["linear", "best"], "loudness", 0).query("piece == '0'")["r"] < -0.9).all()
 
 
+def test_a_piece_is_never_learnt_from_another_version_of_itself(tmp_path):
+    whole, twin, other = (piece_of(tune(tmp_path / f"{n}.xml", seed)) for n, seed in enumerate([0, 0, 1]))
+    assert whole.others([whole, twin, other]) == [other]
+    with pytest.raises(DeadpanError, match="other pieces"):
+        whole.others([whole, twin])
+
+
 def test_a_planted_downbeat_is_found_with_its_sign_and_equal_takes_do_not_differ(tmp_path):
     rng, piece = np.random.default_rng(3), piece_of(tune(tmp_path / "a.xml", 0))
     plain, stressed = simulated(piece, "plain", rng), simulated(piece, "stressed", rng, downbeat=0.8)
@@ -141,6 +149,18 @@ def test_a_planted_downbeat_is_found_with_its_sign_and_equal_takes_do_not_differ
     assert found.causes()["basis"][0] == "all: downbeat"
     assert found.causes()["mean"][0] < 0
     assert found.explained() > 0.6
+    against = pd.DataFrame(0.0, piece.events.index, piece.basis.columns).assign(
+        wrong=5 * piece.basis["all: downbeat"]
+    )
+    misled = replace(
+        found,
+        sensitivities=[
+            found.sensitivities[0].assign(wrong=0) + against,
+            found.sensitivities[1].assign(wrong=0),
+        ],
+    )
+    assert misled.causes()["basis"][0] == "wrong"
+    assert "attributes this to downbeat (louder in stressed)" in sentence(misled, slice(0, 16))
     same = explain(piece, (plain, plain), [], "birnn", "loudness")
     assert same.passages() == []
     assert not same.difference.any(axis=None)

@@ -17,6 +17,7 @@ from deadpan.music.signs import MarkedScore
 Target = Literal["loudness", "tempo"]
 
 _FEWEST_EVENTS = 8
+_OPENING_NOTES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,14 @@ class Piece:
     @classmethod
     def of(cls, name: str, marked: MarkedScore, classes: Sequence[str], events: pd.DataFrame) -> "Piece":
         return cls(name, marked, events, *basis_functions(marked, classes, events))
+
+    def others(self, pieces: Sequence["Piece"]) -> list["Piece"]:
+        """What a prediction of this piece may learn from: not a score that opens alike, as with other repeats."""
+        opening = self.marked.score.pitch[:_OPENING_NOTES]
+        found = [p for p in pieces if not np.array_equal(p.marked.score.pitch[:_OPENING_NOTES], opening)]
+        if not found:
+            raise DeadpanError(f"A prediction of {self.name} is learnt from other pieces. Give at least one.")
+        return found
 
     def mean(self, target: Target) -> Floats:
         """The performances' mean curve. Fitting it is fitting them all, at the cost of one."""

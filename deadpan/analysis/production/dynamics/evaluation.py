@@ -40,8 +40,7 @@ def accuracy(measured: Floats, predicted: Floats) -> tuple[float, float]:
 def _folds(pieces: Sequence[Piece], target: Target, seed: int, job: tuple[str, Sequence[int]]) -> list[Any]:
     rows = []
     for held in (pieces[index] for index in job[1]):
-        others = [piece for piece in pieces if piece is not held]
-        predicted = fit(job[0], others, target, stream(seed, held.name))(held)
+        predicted = fit(job[0], held.others(pieces), target, stream(seed, held.name))(held)
         rows += [
             (job[0], held.name, played.name, *accuracy(played.standardised(target), predicted))
             for played in held.played

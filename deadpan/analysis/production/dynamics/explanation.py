@@ -47,9 +47,13 @@ class Explanation:
         return self.sensitivities[0] - self.sensitivities[1]
 
     def causes(self, events: slice = slice(None)) -> pd.DataFrame:
-        """Each `basis` function's `size` (RMS) and `mean` in the difference graph, the largest first."""
-        graph = self.difference.iloc[events]
-        table = pd.DataFrame({"size": np.sqrt((graph**2).mean()), "mean": graph.mean()})
+        """Each `basis` function's `size` (RMS) and `mean` in the difference graph, the largest first.
+
+        `share` is how much of the measured difference it accounts for: negative where it goes against it.
+        """
+        graph, gap = self.difference.iloc[events], np.nan_to_num(np.subtract(*self.measured))[events]
+        share = gap @ graph / max(gap @ gap, 1e-9)
+        table = pd.DataFrame({"size": np.sqrt((graph**2).mean()), "mean": graph.mean(), "share": share})
         return table.sort_values("size", ascending=False, kind="stable").reset_index(names="basis")
 
     def explained(self, events: slice = slice(None)) -> float:
