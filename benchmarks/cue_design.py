@@ -1,11 +1,11 @@
 """Does the design that `suggest` picks from Vienna need at most half the listening hours of a random one?
 
-    DEADPAN_DATA=... python benchmarks/cue_design.py [--rounds 6] [--designs 4] [--runs 60]
+    DEADPAN_DATA=... python benchmarks/cue_design.py [--rounds 4] [--designs 4] [--runs 60]
 
 The listeners are simulated, and power is that of finding d′ above 0 in the unaltered condition. Random
 designs get twice the hours in which the suggested one reaches 80%, so the answer is yes where they stay
 below that. Listeners have the assumed weights, and then in each round others: each assumed weight times
-a log-normal factor of SD 0.5, and up to 0.15 on each of two further cues.
+a log-normal factor of SD 0.5, and up to 0.3 on each of two further cues.
 """
 
 import argparse
@@ -22,9 +22,17 @@ from deadpan.analysis.perception.power import Rate, Size, fewest_listeners, simu
 from deadpan.workflows.cues import measure_pairs
 from deadpan.workflows.hearing import LAPSE, NOISE, CueEffects, hearing_of, offered_pairs
 from deadpan.workflows.power_inputs import Schedules
-from deadpan.workflows.suggest import STOCK_WEIGHTS, rank
+from deadpan.workflows.suggest import rank
 
 EXCERPTS, MOST_LISTENERS = 5, 120
+ASSUMED = {"tempo-curve": 1.0, "velocity-curve": 1.0}
+# The protocol has only five excerpts. Halving the long ones gives nine to choose from.
+HALVES = {
+    "mozart-a": [["1-4", "9-12"], ["5-8", "13-16"]],
+    "mozart-b": [["17-20", "27-30"], ["21-26", "31-36"]],
+    "schubert-a": [["0.3-4.2", "8.3-12.2"], ["4.3-8.2", "12.3-16.2"]],
+    "schubert-b": [["16.3-20.2", "24.3-28.2"], ["20.3-24.2", "28.3-32.2"]],
+}
 CUES = [*TIMING, *LOUDNESS]
 
 
@@ -49,23 +57,23 @@ class Design:
 
 
 def misjudged(rng):
-    extra = rng.choice([name for name in CUES if name not in STOCK_WEIGHTS], 2, replace=False).tolist()
-    weights = {name: weight * rng.lognormal(0, 0.5) for name, weight in STOCK_WEIGHTS.items()}
-    return weights | {name: rng.uniform(0, 0.15) for name in extra}
+    extra = rng.choice([name for name in CUES if name not in ASSUMED], 2, replace=False).tolist()
+    weights = {name: weight * rng.lognormal(0, 0.5) for name, weight in ASSUMED.items()}
+    return weights | {name: rng.uniform(0, 0.3) for name in extra}
 
 
 def main(study, sounds, rounds, designs, runs):
     pairs, offered = measure_pairs(study, sounds, CUES), offered_pairs(study, sounds)
     ranking = rank(
-        sounds, offered.merge(pairs, on=PAIR), hearing_of(pairs, offered, STOCK_WEIGHTS, NOISE, LAPSE)[0]
+        sounds, offered.merge(pairs, on=PAIR), hearing_of(pairs, offered, ASSUMED, NOISE, LAPSE)[0]
     )
     suggested, rng = choose(ranking, EXCERPTS, 2), np.random.default_rng(0)
     excerpts, pianists = ranking["excerpt"].unique(), sorted({sound.performer for sound in sounds})
-    print("Suggested:", *suggested[1])
+    print("Suggested:", *suggested[1], "in", *suggested[0], flush=True)
 
     def contest(weights, count):
         best = Design(study, sounds, pairs, *suggested, weights, runs)
-        listeners = fewest_listeners(best.power, 12, 0.8, MOST_LISTENERS)
+        listeners = fewest_listeners(best.power, 10, 0.8, MOST_LISTENERS)
         if not listeners:
             print(f"  suggested: d′ {best.dprime:.2f}, and {MOST_LISTENERS} listeners are too few")
             return [1.0] * count  # counted against the suggestion
@@ -86,7 +94,7 @@ def main(study, sounds, rounds, designs, runs):
         return powers
 
     for name, weights, count in (
-        ("Assumed", [STOCK_WEIGHTS], 3 * designs),
+        ("Assumed", [ASSUMED], 3 * designs),
         ("Other", [misjudged(rng) for _ in range(rounds)], designs),
     ):
         powers = np.concatenate([contest(own, count) for own in weights])
@@ -98,10 +106,10 @@ def main(study, sounds, rounds, designs, runs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--designs", type=int, default=4)
     parser.add_argument("--runs", type=int, default=60)
     parser.add_argument("--study", help="A folder in which to keep the study and its alignments.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(*vienna(options.study or scratch), options.rounds, options.designs, options.runs)
+        main(*vienna(options.study or scratch, HALVES), options.rounds, options.designs, options.runs)

@@ -4,6 +4,7 @@ Nothing is rendered, so `level` is estimated from velocities, as in `deadpan sug
 """
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import deadpan
@@ -12,11 +13,18 @@ from deadpan.study.manifest import Stimulus
 from deadpan.workflows.suggest import candidate_sounds
 
 
-def vienna(folder: str):
-    """The study in `folder`, made if need be, and all its candidate sounds."""
+def vienna(folder, parts=None):
+    """The study in `folder`, made if need be, and its candidate sounds. `parts` cuts excerpts up by bars."""
     if not Path(folder, "study.toml").exists():
         deadpan.init(folder, "vienna", data=Path(os.environ["DEADPAN_DATA"], "vienna4x22"), synth="builtin")
     study = Study.open(folder)
+    if parts:
+        excerpts = {
+            name + f"-{n + 1}" * (name in parts): excerpt.model_copy(update={"bars": bars})
+            for name, excerpt in study.spec.excerpts.items()
+            for n, bars in enumerate(parts.get(name, [excerpt.bars]))
+        }
+        study = replace(study, spec=study.spec.model_copy(update={"excerpts": excerpts}))
     return study, candidate_sounds(study, [])
 
 

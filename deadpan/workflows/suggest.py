@@ -33,7 +33,8 @@ from deadpan.workflows.responses import load_responses
 STOCK_WEIGHTS = {"tempo-curve": 0.5, "velocity-curve": 0.5}
 # Each of the audit's confounds, and the cue whose weight would make it intended.
 _CONFOUNDS = {"duration": "tempo", "level": "level", "pedalling": "pedalling"}
-_PENALTY = 0.5  # the share of its d′ that a pair loses if every confound gives the answer away
+_TRIAL_S, _SILENT_S = 30, 4  # a usual trial, and the gap and the answer within it
+_PENALTY = 0.25  # the share of its d′ that a pair loses if every confound gives the answer away
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +119,9 @@ def rank(sounds: Sequence[Sound], heard: pd.DataFrame, hearing: Hearing) -> pd.D
     table = by_pair[["dprime_yesno", "sound_s"]].mean().join(by_pair[columns].max()).reset_index()
     unintended = [not hearing.weights.get(cue) for cue in _CONFOUNDS.values()]
     confounded = ((2 * table[columns] - 1).clip(lower=0) * unintended).mean(axis=1)
-    table["score"] = table["dprime_yesno"] - _PENALTY * confounded * table["dprime_yesno"].abs()
+    # Evidence grows with the root of the number of trials, so short excerpts give more in an hour.
+    worth = table["dprime_yesno"] * np.sqrt(_TRIAL_S / (2 * table["sound_s"] + _SILENT_S))
+    table["score"] = worth - _PENALTY * confounded * worth.abs()
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
