@@ -27,6 +27,8 @@ def test_demo(tmp_path):
     assert 'src="http' not in page and 'href="http' not in page
     terms = pd.read_csv(tmp_path / "demo" / "results" / "thesis-6.4.csv")["term"]
     assert "same performer × deadpan-loudness" in set(terms)
+    timing, loudness = (row["cue"] for row in result["cue_weights"]["overall"] if row["found"])
+    assert "tempo-curve" in timing and loudness == "velocity-curve"
 
 
 def test_vienna(tmp_path, corpus, synth):
