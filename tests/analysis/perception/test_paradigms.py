@@ -1,3 +1,5 @@
+import html
+
 import pandas as pd
 import pytest
 
@@ -52,4 +54,4 @@ def test_each_protocol_s_task_gives_a_report(study, name):
     report = deadpan.analyze(study, simulated=True)
     assert report.to_dict()["paradigm"] == name
     assert (report.results.conditions["estimate"] > 1).all()
-    assert report.findings[0] in report.path.read_text(encoding="utf-8")
+    assert report.findings[0] in html.unescape(report.path.read_text(encoding="utf-8"))
