@@ -125,7 +125,7 @@ def model_dynamics(
 
         write_accuracy(Path(output), results, target, [*repertoire.remarks, repertoire.credit])
     table = by_model(results)
-    return Accuracy(*table.iloc[-1], table, results)
+    return Accuracy(**table.iloc[-1], models=table, performances=results)
 
 
 def _clip(played: Played, events: slice) -> bytes | None:
