@@ -67,7 +67,8 @@ def density(name: str, predictions: Sequence[Prediction]) -> Figure:
         for index, performer in enumerate(performers):
             own = [p for p in predictions if p.take.performer == performer]
             points = np.hstack([[p.observed, p.expected] for p in own])
-            counts = np.histogram2d(*points[:, ~np.isnan(points[0])].clip(0, 1), _BINS, [(0, 1), (0, 1)])[0]
+            played, predicted = points[:, ~np.isnan(points[0])].clip(0, 1)
+            counts = np.histogram2d(played, predicted, _BINS, [(0, 1), (0, 1)])[0]
             smooth = gaussian_filter(counts, 1)
             axes = canvas.add_subplot(rows, columns, index + 1)
             shown = np.where(smooth > 0.03, smooth, np.nan)

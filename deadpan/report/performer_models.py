@@ -119,5 +119,9 @@ def model_sections(
         choices += (
             " Models learn from one half of the markings, and are tested on a quarter from the other half."
         )
-    method = [Text(_METHOD), Text(choices), Table("errors", "Each take's error", errors, digits=_DIGITS)]
+    method: list[Block] = [
+        Text(_METHOD),
+        Text(choices),
+        Table("errors", "Each take's error", errors, digits=_DIGITS),
+    ]
     return [*sections, Section("Method", method)]

@@ -78,7 +78,9 @@ def view(take: Take, target: Target, peers: dict[Target, Peers], weights: Floats
     own = to_log(take.values[target])
     other = to_log(take.values[OTHER[target]]) - peers[OTHER[target]].mean
     written = np.column_stack([same.mean, score_cues(piece)])
-    covariance = sum(np.float32(w) * kernel for w, kernel in zip(weights, kernels(piece, same), strict=True))
+    covariance = np.zeros((len(piece), len(piece)), np.float32)
+    for weight, kernel in zip(weights, kernels(piece, same), strict=True):
+        covariance += np.float32(weight) * kernel
     plain = take.values[target] + OFFSET - np.exp(same.mean)
     columns = np.column_stack([own - same.mean, plain, other, written])
     expected, variance, news = forecast(covariance, columns, ahead)

@@ -22,14 +22,14 @@ FEATURE_SETS: dict[str, tuple[Target, ...]] = {
 
 
 class Rows(NamedTuple):
-    """`place` is each row's beat, counted through all the takes; `rank` and `count` place it in its take."""
+    """`place` is each row's beat, counted through all the takes; `rank` and `total` place it in its take."""
 
     score: list[dict[str, str | float]]
     before: dict[Target, Floats]
     y: Floats
     place: Ints
     rank: Ints
-    count: Ints
+    total: Ints
 
 
 class Problem(NamedTuple):
@@ -83,7 +83,7 @@ def _rows(takes: Sequence[Take], target: Target, width: int) -> Rows:
         np.concatenate([part.y for part in parts]),
         np.concatenate([part.place + start for part, start in zip(parts, starts, strict=True)]),
         np.concatenate([part.rank for part in parts]),
-        np.concatenate([part.count for part in parts]),
+        np.concatenate([part.total for part in parts]),
     )
 
 
@@ -92,12 +92,12 @@ def _turns(train: Rows, test: Rows, split: Split, validating: bool) -> Iterator[
     if split == "whole":
         yield train.rank >= 0, test.rank >= 0
         return
-    middle = (test.count + 1) // 2
+    middle = (test.total + 1) // 2
     late = test.rank >= middle
     # A half's markings go to testing and validation by turns, so that a lone one is tested.
     quarter = (test.rank - late * middle) % 2 == validating
     for half in (False, True):
-        yield (train.rank >= (train.count + 1) // 2) != half, (late == half) & quarter
+        yield (train.rank >= (train.total + 1) // 2) != half, (late == half) & quarter
 
 
 def problems(fold: Fold, target: Target, split: Split, *, validating: bool = False) -> Iterator[Problem]:
@@ -113,5 +113,7 @@ def problems(fold: Fold, target: Target, split: Split, *, validating: bool = Fal
         for rows, mask in ((train, learn), (test, ask)):
             score = coder.transform(rows.score)
             bars = {name: np.where(np.isnan(x), usual[name], x) for name, x in rows.before.items()}
-            sets.append({s: np.hstack([score, *map(bars.get, add)])[mask] for s, add in FEATURE_SETS.items()})
+            sets.append(
+                {s: np.hstack([score, *(bars[n] for n in add)])[mask] for s, add in FEATURE_SETS.items()}
+            )
         yield Problem(sets[0], train.y[learn], sets[1], test.y[ask], test.place[ask])

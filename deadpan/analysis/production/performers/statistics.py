@@ -78,7 +78,7 @@ def comparisons(errors: pd.DataFrame, task: Task) -> pd.DataFrame:
                 rows.append(
                     labels
                     | {"first": names[0], "second": names[1]}
-                    | _compare(*map(variants.get, pair), unit)
+                    | _compare(variants[pair[0]], variants[pair[1]], unit)
                 )
     table = pd.DataFrame(rows)
     if rows:
