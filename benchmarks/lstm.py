@@ -2,7 +2,7 @@
 
     python benchmarks/lstm.py PYTHON_WITH_TORCH [MAZURKABL]
 
-Both sides train 20 units with Adam on the same 17 mazurkas, and validate on 4 after every epoch.
+Both sides train 20 units with Adam on each of one pianist's six folds, and validate after every epoch.
 """
 
 import os
@@ -21,28 +21,33 @@ from deadpan.analysis.production.performers.sequence import inputs
 from deadpan.analysis.production.training import Example, Recipe, train
 from deadpan.workflows.performer_takes import material
 
-MODELS, EPOCHS = 8, 25
+MODELS, EPOCHS = 6, 25
 
 data = sys.argv[2] if len(sys.argv) > 2 else Path(os.environ["DEADPAN_DATA"], "mazurkabl")
 takes = material(None, data, None, (), without=NOT_IN_SEQUENCES).takes
 rng = np.random.default_rng(0)
-inner = inner_folds(folds(takes, "performer", blocks=True)[1].train, "performer", rng)[0]
-parts = [
-    [Example(inputs(take, "tempo", "own+other+metre"), take.values["tempo"]) for take in part]
-    for part in (inner.train, inner.test)
+splits = [
+    [
+        [Example(inputs(t, "tempo", "own+other+metre"), t.values["tempo"]) for t in part]
+        for part in (i.train, i.test)
+    ]
+    for fold in folds(takes, "performer", blocks=True)[:MODELS]
+    for i in inner_folds(fold.train, "performer", rng)[:1]
 ]
 recipe = Recipe(epochs=EPOCHS, patience=EPOCHS)
 start = time.process_time()
-train(Lstm(20), recipe, *parts, rng)
-print(f"{len(parts[0])} training and {len(parts[1])} validation takes")
+train(Lstm(20), recipe, *splits[0], rng)
 print(f"deadpan's first model, which compiles for all: {time.process_time() - start:.1f} CPU s")
 wall, cpu = time.perf_counter(), time.process_time()
-errors = [train(Lstm(20), recipe, *parts, rng).validation_mse for _ in range(MODELS)]
+errors = [train(Lstm(20), recipe, *parts, rng).validation_mse for parts in splits]
 rows = {"deadpan": (time.perf_counter() - wall, time.process_time() - cpu, np.mean(errors))}
 
 with tempfile.TemporaryDirectory() as folder:
     tables = {
-        f"{p}-{i}": np.column_stack([e.x, e.y]) for p, part in enumerate(parts) for i, e in enumerate(part)
+        f"{fold}-{part}-{index}": np.column_stack([example.x, example.y])
+        for fold, parts in enumerate(splits)
+        for part, examples in enumerate(parts)
+        for index, example in enumerate(examples)
     }
     np.savez(path := Path(folder, "takes.npz"), **tables)
     peer = [sys.argv[1], Path(__file__).parent / "peers" / "torch_lstm.py", path, str(MODELS), str(EPOCHS)]

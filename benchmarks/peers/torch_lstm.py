@@ -9,8 +9,11 @@ import torch
 torch.set_num_threads(1)
 torch.manual_seed(0)
 stored, models, epochs = np.load(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-training, validation = ([stored[name] for name in stored if name[0] == part] for part in "01")
-centre, spread = np.nanmean(np.vstack(training), 0), np.nanstd(np.vstack(training), 0)
+splits = [
+    [[stored[name] for name in stored if name.startswith(f"{fold}-{part}-")] for part in (0, 1)]
+    for fold in range(models)
+]
+centre, spread = np.nanmean(np.vstack(splits[0][0]), 0), np.nanstd(np.vstack(splits[0][0]), 0)
 
 
 def batches(takes, size):
@@ -37,10 +40,9 @@ def fit(lessons, test):
     return min(errors) * spread[-1] ** 2
 
 
-(test,) = batches(validation, len(validation))
-fit([test], test)  # warm up
-for name, size in (("PyTorch, one padded batch", len(training)), ("PyTorch, a take a batch", 1)):
-    lessons = list(batches(training, size))
+for name, size in (("PyTorch, one padded batch", 100), ("PyTorch, a take a batch", 1)):
+    ready = [(list(batches(training, size)), *batches(validation, 100)) for training, validation in splits]
+    fit(ready[0][0][:1], ready[0][1])  # warm up
     wall, cpu = time.perf_counter(), time.process_time()
-    error = np.mean([fit(lessons, test) for _ in range(models)])
+    error = np.mean([fit(*parts) for parts in ready])
     print(name, time.perf_counter() - wall, time.process_time() - cpu, error, sep="\t")

@@ -204,3 +204,11 @@ def test_a_mazurka_keeps_its_markings_and_meets_its_score(corpus):
     for target, kind in (("tempo", "tempo"), ("loudness", "dynamic")):
         assert set(piece.marked[target] + 1) == set(listed.loc[listed["kind"] == kind, "beat"])
     assert len(piece) - 3 < piece.notes.onset_beats[-1] < len(piece)
+
+
+def test_an_mlp_is_shared_only_between_limits_that_it_never_reached():
+    (problem,) = problems(folds(TAKES, "score")[0], "loudness", "whole")
+    grid = [{"hidden_layer_sizes": 50, "max_iter": most} for most in (400, 200, 3)]
+    alone = [markings.predictions("mlp", [settings], problem, "A", 1)[0] for settings in grid]
+    np.testing.assert_array_equal(markings.predictions("mlp", grid, problem, "A", 1), alone)
+    assert not np.array_equal(alone[0], alone[2])
