@@ -1,8 +1,6 @@
 """Sound files. Audio is float32, frames by channels, with full scale at 1."""
 
 import io
-import math
-import wave
 from pathlib import Path
 
 import numpy as np
@@ -14,23 +12,15 @@ from deadpan.core.errors import DeadpanError
 Audio = NDArray[np.float32]
 
 _FULL_SCALE = 2**23
-_PCM_24 = np.dtype([("low", "<u2"), ("high", "i1")])
-_CHUNK = 1 << 16
 
 
 def wav_bytes(audio: Audio, rate: int, gain_db: float = 0) -> bytes:
     """24-bit PCM, so that the softest notes of a study keep their detail under its one gain."""
-    # Packed here, in pieces that fit the processor's cache: libsndfile took as long as the rendering.
-    samples, scale = audio.reshape(-1), np.float32(_FULL_SCALE * 10 ** (gain_db / 20))
-    packed = np.empty(len(samples), dtype=_PCM_24)
-    for start in range(0, len(samples), _CHUNK):
-        piece = slice(start, start + _CHUNK)
-        whole = np.rint(samples[piece] * scale).clip(-_FULL_SCALE, _FULL_SCALE - 1).astype(np.int32)
-        packed["low"][piece], packed["high"][piece] = whole, whole >> 16
+    scaled = audio * np.float32(_FULL_SCALE * 10 ** (gain_db / 20))
+    whole = np.rint(scaled).clip(-_FULL_SCALE, _FULL_SCALE - 1).astype(np.int32)
     buffer = io.BytesIO()
-    with wave.open(buffer, "wb") as file:
-        file.setparams((math.prod(audio.shape[1:]), 3, rate, len(audio), "NONE", ""))
-        file.writeframes(packed.view(np.uint8).data)
+    # Rounded here, so that libsndfile only has to keep the top three bytes.
+    soundfile.write(buffer, whole << 8, rate, subtype="PCM_24", format="WAV")
     return buffer.getvalue()
 
 
