@@ -4,8 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from deadpan.analysis.perception.default_model import SEPARATION_PRIOR_SD
+from deadpan.analysis.perception.glmm.inference import ALPHA
 from deadpan.analysis.perception.paradigms import ParadigmResults
-from deadpan.analysis.perception.sensitivity import ALPHA, SEPARATION_PRIOR_SD, Sensitivity
+from deadpan.analysis.perception.sensitivity import Sensitivity
 from deadpan.report.page import format_p, number
 
 MEASURES: dict[str, str] = {
@@ -30,7 +32,7 @@ def evidence(estimate: float, lower: float, upper: float, p: float) -> str:
     return f"{number(estimate)}, 95% interval {number(lower)} to {number(upper)}, {_p(p)}"
 
 
-def _evidence(row: Any) -> str:
+def measure_evidence(row: Any) -> str:
     return f"{MEASURES[row.measure]} {evidence(row.estimate, row.lower, row.upper, row.p_holm)}"
 
 
@@ -41,7 +43,7 @@ def _discrimination(row: Any, told: str, several: bool) -> str:
         verdict = f"listeners told {told}"
     else:
         verdict = "listeners did worse than chance, so check that the answers were not swapped"
-    return f"{f'In {row.condition}' if several else 'Overall'}, {verdict} ({_evidence(row)})."
+    return f"{f'In {row.condition}' if several else 'Overall'}, {verdict} ({measure_evidence(row)})."
 
 
 def _contrast(rows: pd.DataFrame, margin: float, answers: tuple[str, str], place: str) -> list[str]:
@@ -56,10 +58,10 @@ def _contrast(rows: pd.DataFrame, margin: float, answers: tuple[str, str], place
         verdict = f"The two d′ scales disagree on whether sensitivity {one} differs from that {other}, so no claim is made"
     else:
         verdict = f"Sensitivity {one} did not clearly differ from that {other}"
-    sentence = f"{verdict} (difference in {'; in '.join(map(_evidence, scales))})."
+    sentence = f"{verdict} (difference in {'; in '.join(map(measure_evidence, scales))})."
     if first.equivalent:
         sentence += f" The difference in {MEASURES[first.measure]} is smaller than {margin:g} (equivalence test, {_p(first.p_equivalence)})."
-    leaning = f"Answers leaned more to “{answers[int(bias.estimate > 0)]}” {one} than {other} (difference in {_evidence(bias)})."
+    leaning = f"Answers leaned more to “{answers[int(bias.estimate > 0)]}” {one} than {other} (difference in {measure_evidence(bias)})."
     return [sentence, *[leaning] * bool(bias.claimed)]
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from deadpan import __version__
 from deadpan.analysis.perception.responses import Responses, counted
-from deadpan.study.trials import UNKNOWN_GROUP
+from deadpan.study.rows import UNKNOWN_GROUP
 
 _TASKS = {
     "yes-no": "yes/no",

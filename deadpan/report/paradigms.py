@@ -1,13 +1,13 @@
 """The report's main part for ABX, oddity, two-interval choice and similarity ratings."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from deadpan.analysis.perception.glmm.inference import ALPHA
 from deadpan.analysis.perception.paradigms import ParadigmResults, analyse_paradigm
 from deadpan.analysis.perception.responses import Responses
-from deadpan.report.findings import MEASURES, caveats, evidence
+from deadpan.report.findings import caveats, evidence, measure_evidence
 from deadpan.report.listening import estimates_table
 from deadpan.report.listening_figures import estimates_figure
 from deadpan.report.page import Block, Section, Table, Text
@@ -45,10 +45,6 @@ _WORDING = {
 }
 
 
-def _evidence(row: Any) -> str:
-    return evidence(row.estimate, row.lower, row.upper, row.p_holm)
-
-
 def _findings(results: ParadigmResults, words: _Wording) -> list[str]:
     if not results.fit.converged:
         return ["The model did not converge, so no claim is made. Use the counts below."]
@@ -57,7 +53,7 @@ def _findings(results: ParadigmResults, words: _Wording) -> list[str]:
         verdict = words.above if row.effect > 0 else words.below
         if row.p_holm >= ALPHA:
             verdict = f"there is no clear evidence that {words.above}"
-        sentences.append(f"In {row.condition}, {verdict} ({MEASURES[row.measure]} {_evidence(row)}).")
+        sentences.append(f"In {row.condition}, {verdict} ({measure_evidence(row)}).")
     for row in results.contrasts.itertuples():
         one, other = f"in {row.condition}", f"in {row.reference}"
         if not row.reference:
@@ -65,7 +61,8 @@ def _findings(results: ParadigmResults, words: _Wording) -> list[str]:
         verdict = f"{one} did not clearly differ from that {other}"
         if row.p_holm < ALPHA:
             verdict = f"was {'larger' if row.estimate > 0 else 'smaller'} {one} than {other}"
-        sentences.append(f"The effect {verdict} (difference on the probit scale {_evidence(row)}).")
+        difference = evidence(row.estimate, row.lower, row.upper, row.p_holm)
+        sentences.append(f"The effect {verdict} (difference on the probit scale {difference}).")
     return sentences
 
 

@@ -14,7 +14,7 @@ from deadpan.analysis.perception.glmm.inference import ALPHA, t_tests
 from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats
-from deadpan.study.trials import UNKNOWN_GROUP
+from deadpan.study.rows import UNKNOWN_GROUP
 
 MOST_INFLATION = 5
 FEWEST_TRIALS = 50

@@ -8,7 +8,7 @@ from deadpan.analysis.perception.glmm.fit import Model, Separation
 from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats
-from deadpan.study.trials import UNKNOWN_GROUP
+from deadpan.study.rows import UNKNOWN_GROUP
 
 SEPARATION_PRIOR_SD = 2.5
 ONE_CONDITION = "all"

@@ -7,7 +7,7 @@ import pandas as pd
 from deadpan.analysis.perception.thesis import GROUPS
 from deadpan.core.seeds import stream
 from deadpan.study.analysis_spec import ExcludeSpec
-from deadpan.study.trials import UNKNOWN_GROUP
+from deadpan.study.rows import UNKNOWN_GROUP
 
 
 @dataclass(frozen=True, eq=False)

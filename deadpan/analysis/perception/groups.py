@@ -5,7 +5,7 @@ import pandas as pd
 
 from deadpan.analysis.perception.default_model import fit_or_shrink, fixed_terms, probit_model, random_terms
 from deadpan.analysis.perception.measures import Tables, Task, against_first
-from deadpan.study.trials import UNKNOWN_GROUP
+from deadpan.study.rows import UNKNOWN_GROUP
 
 _TESTS = ["measure", "estimate", "lower", "upper", "df", "p", "p_holm", "p_equivalence", "equivalent"]
 

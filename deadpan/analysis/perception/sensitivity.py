@@ -31,8 +31,6 @@ from deadpan.analysis.perception.measures import (
 )
 from deadpan.core.errors import DeadpanError, suggest
 
-__all__ = ["ALPHA", "SEPARATION_PRIOR_SD", "Sensitivity", "estimate_sensitivity"]
-
 FULL_MODEL = "full"
 _OVER = {"participant": "listeners", "excerpt": "excerpts", "pair": "pairs of performers"}
 

@@ -17,7 +17,7 @@ from deadpan.core.files import StrPath
 from deadpan.core.progress import progress
 from deadpan.core.tables import SUFFIXES, frame_cells, read_cells, respelt
 from deadpan.study.mapping import TableMapping
-from deadpan.study.trials import UNKNOWN_GROUP
+from deadpan.study.rows import UNKNOWN_GROUP
 
 Source: TypeAlias = StrPath | pd.DataFrame
 

@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.oneway import anova_oneway
 
+from deadpan.analysis.perception.glmm.inference import holm
 from deadpan.analysis.production.performers.experiments import HEADLINE, Task
 from deadpan.core.seeds import stream
 
@@ -83,7 +83,7 @@ def comparisons(errors: pd.DataFrame, task: Task) -> pd.DataFrame:
     table = pd.DataFrame(rows)
     if rows:
         families = table.groupby(["setting", "target", "family"])["p_wilcoxon"]
-        table["p_holm"] = families.transform(lambda p: multipletests(p.fillna(1), method="holm")[1])
+        table["p_holm"] = families.transform(lambda p: holm(p.fillna(1).to_numpy()))
     return table
 
 
