@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import formulaic
 import numpy as np
@@ -20,6 +19,7 @@ from deadpan.music.arrays import Floats, Ints
 MOST_COLUMNS = 500
 _WORTH_MERGING = 1000
 _PART = re.compile(r"v(\d+)(?:\[(?:T\.)?(\d+)\])?")
+Part = tuple[int, int]  # a variable, and one of its levels or columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +81,23 @@ def _combinations(factors: Iterable[Factor]) -> tuple[Ints, Ints]:
     return codes, examples
 
 
-@lru_cache(maxsize=64)
-def _formula(terms: tuple[tuple[int, ...], ...]) -> Any:
-    return formulaic.Formula([":".join(f"v{n}" for n in term) or "1" for term in terms])
+@lru_cache(maxsize=256)
+def _coding(terms: tuple[tuple[int, ...], ...], kinds: tuple[tuple[bool, int], ...]) -> list[list[Part]]:
+    """The parts that each column multiplies. `kinds` says if each variable is a factor, and its width.
+
+    formulaic codes the contrasts. They do not depend on the values, so it sees one row, under safe names.
+    """
+    named = {
+        f"v{n}": pd.Categorical([0], range(width)) if factor else np.ones((1, width))
+        for n, (factor, width) in enumerate(kinds)
+    }
+    formula = formulaic.Formula([":".join(f"v{n}" for n in term) or "1" for term in terms])
+    frame = pd.DataFrame({name: column for name, column in named.items() if column.ndim == 1}, [0])
+    matrix = formula.get_model_matrix(frame, context=named, output="numpy", na_action="ignore")
+    return [
+        [(int(variable), int(part or 0)) for variable, part in _PART.findall(name)]
+        for name in matrix.model_spec.column_names
+    ]
 
 
 class _Cells:
@@ -104,42 +118,33 @@ class _Cells:
                     Factor(value[0][rows], value[1]) if isinstance(value, Factor) else value[rows]
                 )
 
-    def _predictor(self, node: Node) -> tuple[Any, list[str]]:
-        """A column for formulaic, and what each of its levels or parts adds to the variable's name."""
-        value = self.values[node]
+    def _predictor(self, node: Node) -> tuple[Ints | Floats, list[str]]:
+        """A factor's codes or a matrix of numbers, and the name of each level or column."""
+        value, name = self.values[node], str(node)
         if not isinstance(value, Factor) and value.dtype != bool:
-            numbers = finite(value.astype(float), node)
-            return numbers, [""] if numbers.ndim == 1 else [str(n + 1) for n in range(numbers.shape[1])]
+            numbers = finite(value.astype(float), node).reshape(self.count, -1)
+            return numbers, [name] if value.ndim == 1 else [f"{name}{n + 1}" for n in range(value.shape[1])]
         codes, levels = as_factor(value)
         if not 2 <= len(levels) <= MOST_COLUMNS:
             raise DeadpanError(
                 f"A predictor that holds text needs 2 to {MOST_COLUMNS} different values, and '{node}' has "
                 f"{len(levels)}, such as '{levels[-1]}'. Drop it, or correct it if it should hold numbers."
             )
-        return pd.Categorical.from_codes(codes, range(len(levels))), levels
+        return codes, [name + level for level in levels]
 
     def matrix(self, terms: list[Term]) -> tuple[Floats, list[str]]:
-        """formulaic codes the contrasts. It sees only ready columns under safe names."""
         nodes = list(dict.fromkeys(node for term in terms for node in term))
         ready = [self._predictor(node) for node in nodes]
         numbered = tuple(tuple(map(nodes.index, term)) for term in terms)
         if sum(math.prod(max(len(ready[n][1]) - 1, 1) for n in term) for term in numbered) > MOST_COLUMNS:
             raise DeadpanError(f"The model has more than {MOST_COLUMNS} coefficients. Use fewer terms.")
-        if all(parts == [""] for _, parts in ready):  # plain numbers have no contrasts to code
-            ones = np.ones(self.count)
-            products = [math.prod((ready[n][0] for n in term), start=ones) for term in numbered]
-            labels = [":".join(map(str, term)) or "(Intercept)" for term in terms]
-            return np.column_stack([np.empty((self.count, 0)), *products]), labels
-        named = {f"v{n}": column for n, (column, _) in enumerate(ready)}
-        wide = {name: named.pop(name) for name in list(named) if named[name].ndim > 1}
-        frame = pd.DataFrame(named, pd.RangeIndex(self.count), copy=False)
-        matrix = _formula(numbered).get_model_matrix(frame, context=wide, output="numpy", na_action="ignore")
-
-        def label(part: re.Match[str]) -> str:
-            return str(nodes[int(part[1])]) + ready[int(part[1])][1][int(part[2] or 0)]
-
-        names = (name.replace("Intercept", "(Intercept)") for name in matrix.model_spec.column_names)
-        return np.asarray(matrix, dtype=float), [_PART.sub(label, name) for name in names]
+        coding = _coding(numbered, tuple((values.ndim == 1, len(names)) for values, names in ready))
+        columns = np.ones((len(coding), self.count))
+        for column, parts in zip(columns, coding, strict=True):
+            for variable, part in parts:
+                values = ready[variable][0]
+                column *= values == part if values.ndim == 1 else values[:, part]
+        return columns.T, [":".join(ready[n][1][m] for n, m in parts) or "(Intercept)" for parts in coding]
 
     def _group(self, node: Node) -> Factor:
         value: Values = self.values[node]

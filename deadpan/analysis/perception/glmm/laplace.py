@@ -62,36 +62,34 @@ class Laplace:
             first += k * (k + 1) // 2
 
     def expand(self, parameters: Floats, guess: Floats) -> Point:
-        layout, beta, theta = self.layout, parameters[: self.fixed], parameters[self.fixed :]
-        jacobian = self.squares.dot(theta)
-        sigma, jacobian = 0.5 * jacobian.dot(theta), jacobian[:-1]
+        """With a row of `parameters` and of `guess` for each of several points, so has each of its arrays."""
+        layout, beta, theta = self.layout, parameters[..., : self.fixed], parameters[..., self.fixed :]
+        jacobian = theta.dot(self.squares)
+        sigma, jacobian = 0.5 * np.matvec(jacobian, theta), jacobian[..., :-1, :]
         loglik, score, weights, expected, slope = self.link(guess, self.successes, self.trials)
         curvature = Curvature(layout, sigma, weights)
         measured = curvature if expected is weights else Curvature(layout, sigma, expected)
         log_determinant, slopes, leverage = measured.determinant()
 
-        gap = self.x.dot(beta) + self.offset - guess
-        modes = curvature.times(layout.z_t @ (score - weights * gap))
-        step = gap + layout.z @ modes
+        gap = beta.dot(self.x.T) + self.offset - guess
+        modes = curvature.times(layout.z_t(score - weights * gap))
+        step = gap + layout.z(modes)
         residual = score - weights * step
         # The determinant moves with the weights, and so with the modes: `pull` carries that back.
         direct = -0.5 * slope * leverage
-        pull = direct - weights * (layout.z @ curvature.times(layout.z_t @ direct))
-        dual = np.zeros(layout.effects + 1)
-        dual[:-1] = scaled = layout.z_t @ residual
-        modes_by_sigma = dual[layout.partners]
-        by_sigma = (0.5 * scaled + layout.z_t @ pull).dot(modes_by_sigma) - 0.5 * slopes
-        value = (
-            loglik
-            + direct.dot(step)
-            + ((score + residual).dot(step) - scaled.dot(modes) - log_determinant) / 2
-        )
+        pull = direct - weights * layout.z(curvature.times(layout.z_t(direct)))
+        dual = np.zeros((*guess.shape[:-1], layout.effects + 1))
+        dual[..., :-1] = scaled = layout.z_t(residual)
+        modes_by_sigma = dual.take(layout.partners, -1)
+        by_sigma = np.vecmat(0.5 * scaled + layout.z_t(pull), modes_by_sigma) - 0.5 * slopes
+        twice = np.vecdot(score + residual + direct + direct, step) - np.vecdot(scaled, modes)
+        value = loglik + (twice - log_determinant) / 2
         by_beta = (residual + pull).dot(self.x)
         if self.precision is not None:
-            by_beta -= self.precision.dot(beta)
-            value -= beta.dot(self.precision).dot(beta) / 2
-        gradient = np.concatenate([by_beta, by_sigma.dot(jacobian)])
-        moved = abs(step[idamax(step)])
+            by_beta -= beta.dot(self.precision)
+            value -= np.vecdot(beta.dot(self.precision), beta) / 2
+        gradient = np.concatenate([by_beta, np.vecmat(by_sigma, jacobian)], -1)
+        moved = abs(step.item(idamax(step.ravel())))
         return Point(
             parameters, value, gradient, guess, guess + step, moved, modes, weights, curvature,
             modes_by_sigma, by_sigma, jacobian,
@@ -108,24 +106,25 @@ class Laplace:
         return point
 
     def linearise(self, point: Point) -> tuple[Floats, Floats]:
-        """How the modes' predictor moves with each parameter, and the average information.
+        """How the modes' predictor moves with each parameter (one a row), and the average information.
 
         The latter (Gilmour, Thompson and Cullis's) is a cheap stand-in for the curvature.
         """
         layout, fixed = self.layout, self.fixed
-        direct = np.concatenate([self.x, layout.z @ point.modes_by_sigma.dot(point.jacobian)], axis=1)
-        weighted = direct * point.weights[:, None]
-        total = direct - layout.z @ point.curvature.times(layout.z_t @ weighted)
-        information = weighted.T.dot(total)
-        information[fixed:, fixed:] *= 0.5
-        information[fixed:, fixed:] -= self.squares[:-1].T.dot(point.by_sigma)
+        direct = np.concatenate([self.x.T, layout.z(point.modes_by_sigma.dot(point.jacobian).T)])
+        weighted = direct * point.weights
+        total = direct - layout.z(point.curvature.times(layout.z_t(weighted)))
+        information = weighted.dot(total.T)
+        by_theta = information[fixed:, fixed:]
+        by_theta *= 0.5
+        by_theta -= self.squares[:-1].T.dot(point.by_sigma)
         if self.precision is not None:
             information[:fixed, :fixed] += self.precision
         return total, information
 
     def information_slopes(self, point: Point, moves: Floats) -> Floats:
         """The derivative of the fixed effects' information by each theta, with the weights held."""
-        scaled = self.layout.z_t @ (moves[:, : self.fixed] * point.weights[:, None])
+        scaled = self.layout.z_t(moves[: self.fixed] * point.weights).T
         padded = np.concatenate([scaled, np.zeros((1, self.fixed))])
         by_sigma = np.array([scaled.T.dot(padded[partner]) for partner in self.layout.partners.T])
         return -by_sigma.reshape(-1, self.fixed, self.fixed).T.dot(point.jacobian).T

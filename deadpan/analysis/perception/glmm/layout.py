@@ -5,7 +5,8 @@ One group, usually the listeners, is the head. Its effects and those of groups n
 are then linear in the number of listeners.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ LARGEST_TAIL = 5000
 MOST_ENTRIES = 300_000_000
 MOST_VARIANCES = 200
 _DENSE = 20_000
+Product = Callable[[Floats], Floats]  # of a matrix with a vector, or with each row of an array
 
 
 class _Seating(NamedTuple):
@@ -57,26 +59,35 @@ def _seating(terms: Sequence[RandomTerm], head: RandomTerm) -> _Seating:
     return _Seating(len(head.levels), size, tail, seats)
 
 
-def _matrix(columns: Ints, values: Floats, width: int) -> tuple[Floats, Floats]:
-    """The matrix with these entries in each row, and its transpose. Sparse, unless it is small."""
+def _matrix(columns: Ints, values: Floats, width: int) -> tuple[Product, Product]:
+    """Multiplication by the matrix with these entries in each row, and by its transpose."""
     rows = len(columns)
     if rows * width < _DENSE:
-        matrix = np.zeros((rows, width))
-        matrix[np.arange(rows)[:, None], columns] = values
-    else:
-        starts = np.arange(rows + 1) * columns.shape[1]
-        matrix = sparse.csr_array((values.ravel(), columns.ravel(), starts), (rows, width), copy=True)
-        matrix.eliminate_zeros()
-    return matrix, matrix.T
+        dense = np.zeros((rows, width))
+        dense[np.arange(rows)[:, None], columns] = values
+        return methodcaller("dot", dense.T), methodcaller("dot", dense)
+    starts = np.arange(rows + 1) * columns.shape[1]
+    matrix = sparse.csr_array((values.ravel(), columns.ravel(), starts), (rows, width), copy=True)
+    matrix.eliminate_zeros()
+    transposed = matrix.T
+    return lambda vectors: (matrix @ vectors.T).T, lambda vectors: (transposed @ vectors.T).T
+
+
+class Template:
+    """Which covariance parameter fills each entry of a block of Σ (`count`: none)."""
+
+    def __init__(self, numbers: Ints, count: int) -> None:
+        flat = numbers.ravel()
+        self.numbers, self.filled = numbers[None], (flat < count).nonzero()[0]
+        self.by_parameter = (flat[self.filled, None] == np.arange(count)).astype(float)
 
 
 class Layout:
     """The covariance parameters run term by term, each the lower triangle of its matrix, row by row.
 
-    `head_template` and `tail_template` say which parameter fills each entry of Σ (`count`: none).
     `positions` holds, for each term, the place of each level's effects in the vector of all effects.
     `partners[i, m]` is the effect j for which Σ[i, j] is parameter m (`effects`: none).
-    `products_t @ w` gives the head, cross and tail parts of Z'WZ, flattened.
+    `products_t(w)` gives the head, cross and tail parts of Z'WZ, flattened.
     """
 
     def __init__(self, terms: Sequence[RandomTerm], rows: int) -> None:
@@ -97,7 +108,7 @@ class Layout:
                 "not a measurement."
             )
         self.cut, self.effects = blocks * size, blocks * size + tail
-        self.head_template, self.tail_template = np.full((size, size), count), np.full((tail, tail), count)
+        templates = np.full((tail, tail), count), np.full((size, size), count)
         self.partners = np.full((self.effects, count), self.effects)
         self.positions: list[Ints] = []
         filled, first = [0, 0], 0
@@ -108,10 +119,11 @@ class Layout:
             places: Ints = (local.T + base).T
             self.positions.append(places)
             numbers = first + lower_numbers(k)
-            template = self.head_template if nested else self.tail_template
-            template[local[:, :, None], local[:, None, :]] = numbers
+            templates[nested][local[:, :, None], local[:, None, :]] = numbers
             self.partners[places[:, :, None], numbers] = places[:, None, :]
             filled[nested], first = int(local.max()) + 1, first + k * (k + 1) // 2
+        self.head_template = Template(templates[1], count)
+        self.tail_template = Template(templates[0], count) if tail else None
         order = sorted(range(len(terms)), key=lambda n: seating.seats[n] is None)
         none = np.zeros((rows, 0), dtype=int)
         columns = np.concatenate([none, *(self.positions[n][terms[n].codes] for n in order)], axis=1)
@@ -120,7 +132,7 @@ class Layout:
         in_head = sum(len(term.names) for term, seat in zip(terms, seating.seats, strict=True) if seat)
         self.products, self.products_t = self._products(columns, values, in_head)
 
-    def _products(self, columns: Ints, values: Floats, in_head: int) -> tuple[Floats, Floats]:
+    def _products(self, columns: Ints, values: Floats, in_head: int) -> tuple[Product, Product]:
         cut, size, tail, rows = self.cut, self.size, self.tail, len(columns)
         heads, tails = (
             (columns[:, :in_head], values[:, :in_head]),

@@ -1,4 +1,7 @@
-"""The binomial log-likelihood of a linear predictor, and its derivatives, under each link."""
+"""The binomial log-likelihood of a linear predictor, and its derivatives, under each link.
+
+`eta` may hold several predictors, one a row.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -13,7 +16,7 @@ Link = Literal["logit", "probit"]
 class Derivatives(NamedTuple):
     """`observed` and `expected` are information; `slope` is the derivative of `expected`."""
 
-    loglik: float
+    loglik: Floats
     score: Floats
     observed: Floats
     expected: Floats
@@ -25,7 +28,7 @@ def logit(eta: Floats, successes: Floats, trials: Floats) -> Derivatives:
     mean, rest = np.exp(eta - log_total), np.exp(-log_total)
     count = trials * mean
     weight = count * rest
-    loglik = successes.dot(eta) - trials.dot(log_total)
+    loglik = eta.dot(successes) - log_total.dot(trials)
     return Derivatives(loglik, successes - count, weight, weight, weight * (rest - mean))
 
 
@@ -40,7 +43,7 @@ def probit(eta: Floats, successes: Floats, trials: Floats) -> Derivatives:
     rare, common = (2 * np.pi) ** -0.5 / scaled, (2 * np.pi) ** -0.5 * bell / (1 - chance)
     up, down, expected = common_count * common, rare_count * rare, trials * rare * common
     return Derivatives(
-        rare_count.dot(np.log(scaled) + exponent) + common_count.dot(np.log1p(-chance)),
+        np.vecdot(rare_count, np.log(scaled) + exponent) + np.vecdot(common_count, np.log1p(-chance)),
         sign * (up - down),
         up * (common + far) + down * (rare - far),
         expected,

@@ -18,6 +18,7 @@ _START_SD = 0.4
 _NUDGE = 1e-6
 _FLAT = 1e-5
 _NEAR = 1e-6
+_AT_ONCE = 30_000  # numbers; below this, the cost of calling numpy outweighs that of leaving the cache
 
 
 class Optimum(NamedTuple):
@@ -32,10 +33,13 @@ class Optimum(NamedTuple):
 
 def _curvature(laplace: Laplace, point: Point, moves: Floats) -> Floats:
     """By differences of the exact gradient. `moves` predicts the modes, so each costs one expansion."""
-    nudged = zip(point.parameters + _NUDGE * np.eye(moves.shape[1]), moves.T, strict=True)
-    slopes = point.gradient - [
-        laplace.expand(to, point.guess + _NUDGE * move).gradient for to, move in nudged
-    ]
+    to, guesses = point.parameters + _NUDGE * np.eye(len(moves)), point.guess + _NUDGE * moves
+    layout = laplace.layout
+    size = moves.shape[1] + layout.cut * (layout.size + layout.tail) + layout.tail**2
+    if len(moves) * size < _AT_ONCE:
+        slopes = point.gradient - laplace.expand(to, guesses).gradient
+    else:
+        slopes = point.gradient - [laplace.expand(*one).gradient for one in zip(to, guesses, strict=True)]
     return (slopes + slopes.T) / (2 * _NUDGE)
 
 
@@ -47,7 +51,7 @@ def _advance(laplace: Laplace, point: Point, moves: Floats, step: Floats) -> Poi
         step = step / max(1, longest.max())
     within, slack = 0.5, 1e-9 + 1e-13 * abs(point.value)
     for _ in range(30):
-        trial = laplace.settle(point.parameters + step, point.eta + moves.dot(step), within)
+        trial = laplace.settle(point.parameters + step, point.eta + step.dot(moves), within)
         if trial.moved <= within and trial.value > point.value - slack:
             return trial
         if within == 0.5:  # the values compared were only approximate
@@ -66,7 +70,7 @@ def maximise(laplace: Laplace) -> Optimum:
     moves, information = laplace.linearise(point)
     values, axes, _ = dsyev(information[:fixed, :fixed])
     start[:fixed] = axes.dot(point.gradient[:fixed].dot(axes) / np.maximum(values, _FLAT))
-    point = laplace.settle(start, point.eta + moves[:, :fixed].dot(start[:fixed]), 1)
+    point = laplace.settle(start, point.eta + start[:fixed].dot(moves[:fixed]), 1)
     converged, learnt, last, before, gain = False, 0 * information, point, information, np.inf
     for count in range(MOST_STEPS):
         moves, information = laplace.linearise(point)
