@@ -24,8 +24,10 @@ class Derivatives(NamedTuple):
 
 
 def logit(eta: Floats, successes: Floats, trials: Floats) -> Derivatives:
-    log_total = np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))
-    mean, rest = np.exp(eta - log_total), np.exp(-log_total)
+    eta = np.minimum(eta, 500.0)  # the chance is 1 long before, and exp overflows soon after
+    odds = np.exp(eta)
+    log_total, rest = np.log1p(odds), np.reciprocal(odds + 1.0)
+    mean = odds * rest
     count = trials * mean
     weight = count * rest
     loglik = eta.dot(successes) - log_total.dot(trials)
