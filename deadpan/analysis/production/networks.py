@@ -68,48 +68,64 @@ class Lstm:
         return {
             "gates": gates,
             "bias_gates": np.repeat([0.0, 1, 0, 0], self.units)[:, None],  # start by remembering
-            "out": glorot(rng, self.units, 1),
+            "out": glorot(rng, self.units, 1)[:, 0],
             "bias": np.zeros(()),
         }
 
     def __call__(self, weights: Weights, state: Any, x: Any, keep: Any) -> tuple[Any, Any]:
         matrix = jnp.hstack([weights["gates"], weights["bias_gates"]])
         state, hidden = lstm_layer(matrix, state, jnp.concatenate([x, jnp.ones_like(x[:, :1])], 1), keep)
-        return state, (weights["out"] * hidden).sum(1) + weights["bias"]
+        return state, jnp.einsum("u,tul->tl", weights["out"], hidden) + weights["bias"]
 
 
-def _cell(gates: Any, cell: Any) -> tuple[Any, Any]:
-    write, forget, read, new = jnp.split(gates, 4)
-    # The logistic function, through tanh, which is the quicker of the two on a CPU.
-    write, forget, read = (0.5 * jnp.tanh(0.5 * gate) + 0.5 for gate in (write, forget, read))
-    cell = forget * cell + write * jnp.tanh(new)
-    return read * jnp.tanh(cell), cell
+def _halves(matrix: Any) -> Array:
+    """The logistic function is (1 + tanh(x / 2)) / 2, so with these factors one tanh serves all four gates."""
+    return np.repeat(np.float32([0.5, 0.5, 0.5, 1]), len(matrix) // 4)[:, None]
 
 
+# Both loops hold their arrays flat: XLA does not vectorise over rows as short as the lanes.
 def _forward(matrix: Any, state: Any, x: Any, keep: Any) -> tuple[tuple[Any, Any], tuple[Any, ...]]:
-    def step(carried: Any, given: Any) -> Any:
-        hidden, cell = (part * given[1] for part in carried)
-        inputs = jnp.concatenate([hidden, given[0]])
-        gates = matrix @ inputs
-        after = _cell(gates, cell)
-        return after, (after[0], inputs, gates, cell)
+    steps, _, lanes = x.shape
+    matrix, keep = matrix * _halves(matrix), jnp.tile(keep, len(state) // 2)
 
-    last, (hidden, *kept) = jax.lax.scan(step, tuple(jnp.split(state, 2)), (x, keep))
-    return (jnp.concatenate(last), hidden), (matrix, keep, *kept)
+    def step(carried: Any, given: Any) -> Any:
+        hidden, before = (part * given[1] for part in carried)
+        inputs = jnp.concatenate([hidden, given[0]])
+        gates = jnp.tanh(matrix @ inputs.reshape(-1, lanes)).ravel()
+        write, forget, read, new = jnp.split(gates, 4)
+        cell = (0.5 * forget + 0.5) * before + (0.5 * write + 0.5) * new
+        shown = jnp.tanh(cell)
+        hidden = (0.5 * read + 0.5) * shown
+        return (hidden, cell), (hidden, inputs, gates, before, shown)
+
+    last, (hidden, *kept) = jax.lax.scan(step, tuple(state.reshape(2, -1)), (x.reshape(steps, -1), keep))
+    return (jnp.stack(last).reshape(state.shape), hidden.reshape(steps, -1, lanes)), (matrix, keep, *kept)
 
 
 def _backward(kept: tuple[Any, ...], slopes: tuple[Any, Any]) -> tuple[Any, None, None, None]:
-    matrix, keep, inputs, gates, cells = kept
-    recurrent = matrix[:, : cells.shape[1]].T
+    matrix, keep, inputs, gates, before, shown = kept
+    steps, units, lanes = slopes[1].shape
+    recurrent = matrix[:, :units].T
+    # Every derivative within a step is worked out here, for all steps at once. The loop only chains them.
+    write, forget, read, new = parts = jnp.split(gates, 4, 1)
+    partners = (new, before, shown, write + 1)
+    by_gate = jnp.stack([0.5 * other * (1 - gate**2) for gate, other in zip(parts, partners, strict=True)], 1)
+    by_cell, by_before = (0.5 * read + 0.5) * (1 - shown**2), (0.5 * forget + 0.5) * keep
+    is_read = np.arange(4)[:, None] == 2
 
     def step(carried: Any, given: Any) -> Any:
-        slope, gate, cell, alive = given
-        of_gates, of_cell = jax.vjp(_cell, gate, cell)[1]((carried[0] + slope, carried[1]))
-        return (recurrent @ of_gates * alive, of_cell * alive), of_gates
+        slope, goes_on, by_gate, by_cell, by_before = given
+        of_hidden = slope + goes_on * (recurrent @ carried[0].reshape(-1, lanes)).ravel()
+        of_cell = carried[1] + of_hidden * by_cell
+        of_gates = by_gate * jnp.where(is_read, of_hidden, of_cell)
+        return (of_gates, of_cell * by_before), of_gates
 
-    last = tuple(jnp.split(slopes[0], 2))
-    of_gates = jax.lax.scan(step, last, (slopes[1], gates, cells, keep), reverse=True)[1]
-    return jnp.einsum("tgl,til->gi", of_gates, inputs), None, None, None
+    last_hidden, last_cell = slopes[0].reshape(2, -1)
+    outer = slopes[1].reshape(steps, -1).at[-1].add(last_hidden)
+    given = (outer, jnp.roll(keep, -1, 0), by_gate, by_cell, by_before)
+    of_gates = jax.lax.scan(step, (jnp.zeros_like(by_gate[0]), last_cell), given, reverse=True)[1]
+    slope = jnp.einsum("tgl,til->gi", *(array.reshape(steps, -1, lanes) for array in (of_gates, inputs)))
+    return slope * _halves(matrix), None, None, None
 
 
 @jax.custom_vjp
