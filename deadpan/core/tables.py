@@ -1,14 +1,10 @@
 """Reading users' tables, and writing tables that are safe to open in a spreadsheet."""
 
-import csv
-import io
-import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -22,82 +18,13 @@ from deadpan.core.cells import (
     number,
     share_of_numbers,
 )
-from deadpan.core.errors import DeadpanError, suggest
+from deadpan.core.errors import DeadpanError
 from deadpan.core.files import write_file
+from deadpan.core.grids import TOP_ROWS, WORKBOOKS, read_grid
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
-MOST_BYTES = 500_000_000
-MOST_COLUMNS = 5000
-_TOP_ROWS = 100
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-
-
-def _delimited(path: Path) -> pd.DataFrame:
-    text = re.sub(r"(?m)^```.*", "", path.read_text(encoding="utf-8-sig").replace("\0", ""))
-    widths = {
-        separator: Counter(
-            map(len, islice(csv.reader(text[:100_000].splitlines(True), delimiter=separator), _TOP_ROWS))
-        )
-        for separator in "\t;,|"
-    }
-    # The separator is the one that splits the most rows alike.
-    separator = max(widths, key=lambda s: max((n for width, n in widths[s].items() if width > 1), default=0))
-    width = max(widths[separator], default=0)
-    if width > MOST_COLUMNS:
-        raise ValueError(f"it has over {MOST_COLUMNS} columns")
-    return pd.read_csv(
-        io.StringIO(text),
-        sep=separator,
-        names=range(width + 1),
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-
-
-def _sheet(path: Path, sheet: str | None) -> pd.DataFrame:
-    from python_calamine import CalamineError
-
-    try:
-        sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
-    except CalamineError as error:
-        raise ValueError(error) from None
-    if sheet and sheet not in sheets:
-        raise DeadpanError(f"{path} has no sheet '{sheet}'. {suggest(sheet, sheets)}")
-    tables = [sheet] if sheet else [name for name, grid in sheets.items() if min(grid.shape) > 1]
-    if len(tables) > 1:
-        raise DeadpanError(
-            f"{path} has tables on several sheets ({', '.join(tables)}). Name one with --sheet, or save it alone."
-        )
-    return sheets[tables[0]] if tables else next(iter(sheets.values()))
-
-
-def _records(path: Path) -> pd.DataFrame:
-    records = json.loads(path.read_text(encoding="utf-8-sig"))
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise ValueError("it is not a list of records")
-    names = list(dict.fromkeys(name for record in records for name in record))
-    return pd.DataFrame([names, *([record.get(name) for name in names] for record in records)], dtype=object)
-
-
-def _grid(path: Path, sheet: str | None) -> pd.DataFrame:
-    if path.stat().st_size > MOST_BYTES:
-        raise DeadpanError(
-            f"{path} is over {MOST_BYTES // 10**6} MB. Remove the columns that are not needed."
-        )
-    try:
-        if path.suffix.lower() in WORKBOOKS:
-            return _sheet(path, sheet).map(str)
-        return _records(path).fillna("").map(str) if path.suffix.lower() == ".json" else _delimited(path)
-    except UnicodeDecodeError:
-        raise DeadpanError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from None
-    except (ValueError, csv.Error) as error:
-        raise DeadpanError(
-            f"{path} cannot be read as a table ({str(error).strip()}). Save it again."
-        ) from None
 
 
 def _clean(cell: str) -> str:
@@ -110,14 +37,14 @@ def read_cells(path: Path, sheet: str | None = None) -> pd.DataFrame:
 
     `attrs["dropped"]` counts, by reason, the filled rows that are not data.
     """
-    grid = pd.DataFrame({place: each(cells, _clean) for place, cells in _grid(path, sheet).items()})
+    grid = pd.DataFrame({place: each(cells, _clean) for place, cells in read_grid(path, sheet).items()})
     grid.index += 1
     filled = grid != ""
     grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
     if len(grid) < 2:
         raise DeadpanError(f"{path} has no rows of data below a row of column names.")
     # Titles and export details fill few cells. The first column, which may hold row names, is not counted.
-    spans = (grid.iloc[:_TOP_ROWS, 1:] != "").sum(axis=1)
+    spans = (grid.iloc[:TOP_ROWS, 1:] != "").sum(axis=1)
     top = int((spans >= 0.6 * spans.max()).argmax())
     header, body = grid.iloc[top], grid.iloc[top + 1 :]
     beyond = (body.loc[:, (header != "")[::-1].cumsum()[::-1] == 0] != "").any(axis=1)

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.seeds import stream
 from deadpan.experiment.ordering import deal, latin_row, limit_runs
 from deadpan.experiment.paradigms import paradigm_for
+from deadpan.experiment.paradigms.base import Paradigm
 from deadpan.study.manifest import Stimulus
 from deadpan.study.spec import StudySpec
 from deadpan.study.steps import Option, Sound, Trial
@@ -19,9 +21,17 @@ Cell = tuple[str, str, str]  # excerpt, condition, kind of trial
 STATION_SLOTS = 100_000  # each station counts its own, and so works through whole Latin squares
 
 
+def require_few_trials(spec: StudySpec, paradigm: Paradigm) -> None:
+    block = len(paradigm.tested(list(spec.conditions))) * len(paradigm.kinds) * spec.task.repetitions
+    trials = block * sum(not excerpt.training for excerpt in spec.excerpts.values())
+    remedy = "Use fewer repetitions, conditions or excerpts."
+    limits.require_within("task: a session", trials, limits.TRIALS, "trials", remedy)
+
+
 class Scheduler:
     def __init__(self, spec: StudySpec, stimuli: Sequence[Stimulus]) -> None:
         self.spec, self.paradigm = spec, paradigm_for(spec.task)
+        require_few_trials(spec, self.paradigm)
         self._conditions, self._kinds = self.paradigm.tested(list(spec.conditions)), self.paradigm.kinds
         self._reference = next(iter(spec.conditions))
         self._stimuli = {stimulus.key: stimulus for stimulus in stimuli}

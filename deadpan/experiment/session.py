@@ -59,7 +59,8 @@ class Session:
         if not isinstance(step, Feedback):
             return step
         trial = index - 1 - _is_confidence(self._plan[index - 1])
-        right = self.journal.answers[trial].details.get("correct")
+        answer = self.journal.answers.get(trial)
+        right = answer.details.get("correct") if answer else None
         text = {True: step.right, False: step.wrong, None: step.late}[right]
         return Page(role="feedback", text=text, options=step.options)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import atomic
-from deadpan.study.journal import Event, Header, Journal, whole_lines
+from deadpan.study.integrity import whole_bytes
+from deadpan.study.journal import Event, Header, Journal
 
 
 class NotSaved(DeadpanError):
@@ -22,8 +23,10 @@ def _append(path: Path, record: Header | Event, *, sync: bool, create: bool = Fa
     line = record.model_dump_json().encode() + b"\n"
     try:
         # Unbuffered, so that closing cannot write the rest of a line that has been taken back.
-        with path.open("xb" if create else "r+b", buffering=0) as file:
-            end = file.seek(0, os.SEEK_END)
+        with path.open("x+b" if create else "r+b", buffering=0) as file:
+            if end := file.seek(0, os.SEEK_END):
+                file.seek(end - 1)
+                line = line if file.read(1) == b"\n" else b"\n" + line  # an editor may leave none at the end
             try:
                 while line:
                     line = line[file.write(line) :]
@@ -74,7 +77,7 @@ def relabel_journal(journal: Journal, participant: str) -> Path:
     """The old file goes last, and until then is only an older copy of the new one."""
     path = journal.path.with_stem(unique_name(participant))
     with atomic(path) as scratch:
-        scratch.write_bytes(b"".join(line + b"\n" for line in whole_lines(journal.path)))
+        scratch.write_bytes(whole_bytes(journal.path))
         _append(
             scratch,
             Event(event="relabelled", step=journal.position, time=now(), value=participant),
@@ -87,7 +90,7 @@ def relabel_journal(journal: Journal, participant: str) -> Path:
 
 def drop_torn_line(path: Path) -> None:
     """Remove a last line that was cut short, which the next one would otherwise run into."""
-    os.truncate(path, sum(len(line) + 1 for line in whole_lines(path)))
+    os.truncate(path, len(whole_bytes(path)))
 
 
 def append_event(journal: Journal, event: Event) -> None:

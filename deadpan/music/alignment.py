@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError
-from deadpan.music import limits
 from deadpan.music.arrays import Array, Ints
 from deadpan.music.following import Chords, follow
 from deadpan.music.matchfile import apply_match, read_match

@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
+from deadpan.core import limits
 from deadpan.core.cells import number
 from deadpan.core.errors import DeadpanError
 
 ANNOTATION_SUFFIXES = (".txt", ".csv", ".tsv", ".lab", ".svl")
-MOST_BYTES = 20_000_000
 
 _LOUDNESS = re.compile(r"loudness|dynamics|sones?\b|\bdb\b", re.IGNORECASE)
 _MARK = r'"?\.?\d'
@@ -20,12 +20,13 @@ _FEWEST_FRAMES_APART = 2000
 
 
 def _layer(path: Path) -> pd.DataFrame:
+    limits.require_size(path, limits.MARKS_MB)
     try:
         root = ElementTree.parse(path).getroot()
         (model,) = root.iter("model")
         rate = float(model.attrib["sampleRate"])
         rows = [(float(point.attrib["frame"]) / rate, point.get("label", "")) for point in root.iter("point")]
-    except (ElementTree.ParseError, ValueError, KeyError, ZeroDivisionError):
+    except (ElementTree.ParseError, ValueError, LookupError, ZeroDivisionError):
         raise DeadpanError(
             f"{path} is not one layer of instants. Export the annotation layer again."
         ) from None
@@ -34,10 +35,8 @@ def _layer(path: Path) -> pd.DataFrame:
 
 def _cells(path: Path) -> tuple[pd.DataFrame, list[str], str]:
     """The rows of marks by line number, the column names (if any), and the text above the marks."""
-    try:
-        lines = [line.rstrip().lstrip(" ") for line in path.read_text(encoding="utf-8-sig").splitlines()]
-    except UnicodeDecodeError:
-        raise DeadpanError(f"{path} is not UTF-8 text. Export the annotation layer again.") from None
+    text = limits.read_text(path, limits.MARKS_MB, "Export the annotation layer again.")
+    lines = [line.rstrip().lstrip(" ") for line in text.splitlines()]
     # A tab before only some of the marks is an empty cell, and before all of them a margin.
     if not any(re.match(_MARK, line) for line in lines):
         lines = [line.removeprefix("\t") for line in lines]
@@ -58,12 +57,11 @@ def _cells(path: Path) -> tuple[pd.DataFrame, list[str], str]:
     if first - 1 in rows and _is_spoilt(rows[first - 1], rows[first], spaced=separator == " "):
         first -= 1
     above = [row for place, row in rows.items() if place < first]
-    cells = pd.DataFrame.from_dict({p: row for p, row in rows.items() if p >= first}, orient="index")
-    return (
-        cells.fillna(""),
-        [name.casefold() for name in above[-1]] if above else [],
-        " ".join(lines[: first - 1]),
-    )
+    body = {place: row for place, row in rows.items() if place >= first}
+    width = max(map(len, body.values()))
+    limits.require_within(path, width * len(body), limits.SHEET_CELLS, "cells")
+    cells = pd.DataFrame([row + [""] * (width - len(row)) for row in body.values()], list(body))
+    return cells, [name.casefold() for name in above[-1]] if above else [], " ".join(lines[: first - 1])
 
 
 def _is_spoilt(row: list[str], mark: list[str], spaced: bool) -> bool:
@@ -111,9 +109,11 @@ def read_annotations(path: Path, rate: int | None = None) -> pd.DataFrame:
 
     `rate` is the recording's, which times in sample frames need.
     """
-    if path.stat().st_size > MOST_BYTES:
-        raise DeadpanError(f"{path} is over {MOST_BYTES // 10**6} MB, too large for a file of onsets.")
     marks = (_layer(path) if path.suffix.lower() == ".svl" else _text(path, rate)).sort_values("time_s")
+    remedy = "Give times in seconds from the start of the recording."
+    limits.require_within(
+        path, np.abs(marks["time_s"].to_numpy(float)).max(initial=0), limits.RECORDING_S, "s", remedy
+    )
     if (twice := marks["time_s"].duplicated()).any():
         raise DeadpanError(f"{path} has two marks at {marks['time_s'][twice].iloc[0]:g} s. Delete one.")
     return marks.reset_index(drop=True)

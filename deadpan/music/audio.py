@@ -1,12 +1,15 @@
 """Sound files. Audio is float32, frames by channels, with full scale at 1."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError
 
 Audio = NDArray[np.float32]
@@ -24,8 +27,28 @@ def wav_bytes(audio: Audio, rate: int, gain_db: float = 0) -> bytes:
     return buffer.getvalue()
 
 
-def read_audio(path: Path) -> tuple[Audio, int]:
+@contextmanager
+def open_audio(path: Path, limit_s: int) -> Iterator[soundfile.SoundFile]:
     try:
-        return soundfile.read(path, dtype="float32", always_2d=True)
+        with soundfile.SoundFile(path) as file:
+            limits.require_within(path, file.frames / file.samplerate, limit_s, "s")
+            if not file.frames:
+                raise DeadpanError(f"{path} holds no sound.")
+            yield file
     except soundfile.LibsndfileError as error:
-        raise DeadpanError(f"{path} cannot be read as audio ({error.error_string})") from None
+        raise DeadpanError(
+            f"{path} cannot be read as audio ({error.error_string.rstrip('.')}). Save it as WAV or FLAC."
+        ) from None
+
+
+def read_frames(file: soundfile.SoundFile, frames: int) -> Audio:
+    limits.require_within(file.name, frames * file.channels, limits.SAMPLES, "samples")
+    audio = file.read(frames, dtype="float32", always_2d=True)
+    if not np.isfinite(audio).all():
+        raise DeadpanError(f"{file.name} holds samples that are not numbers. Export it again.")
+    return audio
+
+
+def read_audio(path: Path, limit_s: int = limits.RECORDING_S) -> tuple[Audio, int]:
+    with open_audio(path, limit_s) as file:
+        return read_frames(file, file.frames), file.samplerate

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError
-from deadpan.music import limits
 from deadpan.music._partitura import reading
 from deadpan.music.arrays import Array, Floats, Ints
 from deadpan.music.performance import EXTRA, Performance
@@ -34,7 +34,7 @@ class Match:
     onset_s: Floats
 
 
-def _score(parsed: Any) -> Score:
+def _score(parsed: Any, path: Path) -> Score:
     notes = parsed.snotes
     if parsed.info("matchFileVersion") < (1, 0, 0):
         # Its lines are in no order; the ids give the one that grace notes need.
@@ -48,7 +48,6 @@ def _score(parsed: Any) -> Score:
     knots = np.array([min(on.min(), changes[0]), *changes[1:], max(off.max(), changes[-1]) + 1])
     knot_quarters = np.append(0, np.cumsum(np.diff(knots) * [4 / unit for _, unit in metres]))
     knot_quarters -= np.interp(0, knots, knot_quarters)
-    limits.require_within("The score", knot_quarters[-1], limits.NOTES, "quarter notes")
     onset, offset = (snap(np.interp(beats, knots, knot_quarters)) for beats in (on, off))
 
     rank, later = np.zeros(len(notes), dtype=int), Counter[tuple[float, str]]()
@@ -63,7 +62,7 @@ def _score(parsed: Any) -> Score:
         onset,
         snap(offset - onset),
         rank,
-        Bars.regular(knot_quarters[:-1].tolist(), metres, knot_quarters[-1]),
+        Bars.regular(knot_quarters[:-1].tolist(), metres, knot_quarters[-1], path),
         np.array(["trill" in str(note.ScoreAttributesList) for note in notes]),
     ).in_order()
 
@@ -88,7 +87,7 @@ def read_match(path: Path) -> Match:
         pairs = parsed.note_pairs
         return Match(
             path,
-            _score(parsed),
+            _score(parsed, path).checked(path),
             np.array([str(note.Anchor) for note, _ in pairs]),
             np.array([played.MidiPitch for _, played in pairs]),
             np.array([played.Onset * tick_s for _, played in pairs]),

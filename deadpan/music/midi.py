@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deadpan.music import limits
+from deadpan.core import limits
 from deadpan.music.arrays import Array, Floats, Ints
 from deadpan.music.performance import Pedal, Performance
 from deadpan.music.smf import CONTROL, NOTE_OFF, NOTE_ON, Events, file_bytes, read_events

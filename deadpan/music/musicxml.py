@@ -1,8 +1,5 @@
 """MusicXML as it is played: repeats unfolded, ties joined, every part at sounding pitch."""
 
-import io
-import math
-import zipfile
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +8,8 @@ from typing import Any
 import numpy as np
 from lxml import etree
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError
-from deadpan.music import limits
 from deadpan.music._partitura import reading
 from deadpan.music.musicxml_parts import Measure, Written, read_parts
 from deadpan.music.repeats import playing_order, read_signs
@@ -26,15 +23,13 @@ def read_document(path: Path) -> Any:
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
     data = limits.read_limited(path, limits.SCORE_MB)
     if data.startswith(b"PK"):
-        archive = zipfile.ZipFile(io.BytesIO(data))
+        with limits.open_archive(path, limits.SCORE_MB) as archive:
 
-        def member(name: str) -> bytes:
-            size = archive.getinfo(name).file_size
-            limits.require_within(f"Unpacked, {path}", math.ceil(size / 1e6), limits.SCORE_MB, "MB")
-            return archive.open(name).read(size)
+            def member(name: str) -> bytes:
+                return archive.open(name).read(archive.getinfo(name).file_size)
 
-        listed = etree.fromstring(member("META-INF/container.xml"), parser).findall(".//{*}rootfile")
-        data = member(listed[0].attrib["full-path"])
+            listed = etree.fromstring(member("META-INF/container.xml"), parser).findall(".//{*}rootfile")
+            data = member(listed[0].attrib["full-path"])
     root = etree.fromstring(data, parser)
     if root.tag != "score-partwise":
         raise ValueError(f"it is <{root.tag}>, not <score-partwise>")
@@ -121,7 +116,7 @@ def document_score(root: Any, path: Path, partitura: Any) -> Score:
             bar = part[index].notes if index < len(part) else []
             played += [replace(note, id=note.id + suffix, start=edge + note.start) for note in bar]
         notes += _join_ties(played, unit)
-    return Score(
+    score = Score(
         np.array([note.id for note in notes]),
         np.array([note.pitch for note in notes]),
         snap(np.array([note.start / unit for note in notes])),
@@ -129,7 +124,8 @@ def document_score(root: Any, path: Path, partitura: Any) -> Score:
         np.array(_grace_ranks(notes)),
         _bars([measures[index] for index in order], [edge / unit for edge in edges]),
         np.array([note.ornamented for note in notes]),
-    ).in_order()
+    )
+    return score.checked(path).in_order()
 
 
 def read_musicxml(path: Path) -> Score:

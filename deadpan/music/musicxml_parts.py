@@ -106,8 +106,6 @@ def _measures(
                 start - int(first),
                 end - start,
             )
-            if not 0 <= entry.pitch < 128:
-                raise ValueError(f"bar {name} has a pitch beyond MIDI's range")
         metre = metres.get(tick, metre)
         measures.append(Measure(name, 4 * metre[0] / metre[1], 4 / metre[1], int(last - first), written))
     return measures

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from deadpan.music import limits
+from deadpan.core import limits
 
 _JUMPS = ("segno", "dalsegno", "coda", "tocoda", "dacapo", "fine")
 

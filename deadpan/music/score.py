@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from deadpan.core import limits
+from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Array, Floats, Ints, freeze
 
 
@@ -31,12 +33,17 @@ class Bars:
 
     @classmethod
     def regular(
-        cls, changes: Sequence[float], metres: Sequence[Sequence[int]], end_quarters: float
+        cls,
+        changes: Sequence[float],
+        metres: Sequence[Sequence[int]],
+        end_quarters: float,
+        name: object = "The score",
     ) -> "Bars":
         """Full bars in each (numerator, denominator), from each change on. A change before 0 is a pick-up."""
-        rows = []
+        rows: list[tuple[float, float, float]] = []
         for start, stop, (beats, unit) in zip(changes, [*changes[1:], end_quarters], metres, strict=True):
             length = beats * 4 / unit
+            limits.require_within(name, len(rows) + (stop - start) / length, limits.NOTES, "bars")
             starts = np.arange(-length if start < 0 else start, stop - 1e-6, length)
             limit = np.inf if stop == end_quarters else stop
             rows += [(first, min(first + length, limit), 4 / unit) for first in starts]
@@ -101,6 +108,23 @@ class Score:
             self.bars,
             self.ornamented[which],
         )
+
+    def checked(self, name: object) -> "Score":
+        """Itself, unless the file that it was read from describes something impossible."""
+        bars = self.bars
+        faults = {
+            "a pitch beyond MIDI's range": ((self.pitch < 0) | (self.pitch > 127)).any(),
+            "a note that ends before it begins": not (self.duration_quarters >= 0).all(),
+            "a bar or beat of impossible length": not (
+                (bars.beat_quarters > 0) & (bars.end_quarters >= bars.start_quarters)
+            ).all(),
+        }
+        if fault := next((fault for fault, found in faults.items() if found), None):
+            raise DeadpanError(f"{name} has {fault}. Export it again.")
+        limits.require_within(name, np.abs(self.offset_quarters).max(), limits.NOTES, "quarter notes")
+        beats = (bars.end_quarters - bars.start_quarters) / bars.beat_quarters
+        limits.require_within(name, beats.sum(), limits.NOTES, "beats")
+        return self
 
     def in_order(self) -> "Score":
         return self.select(np.lexsort((self.pitch, -self.grace_rank, self.onset_quarters)))

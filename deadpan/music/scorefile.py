@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError
-from deadpan.music import limits
 from deadpan.music.matchfile import read_match
 from deadpan.music.midi import note_ticks
 from deadpan.music.musicxml import read_musicxml
@@ -25,7 +25,7 @@ def _midi_score(path: Path) -> Score:
     if not len(pitch):
         raise DeadpanError(f"{path} holds no notes.")
     end = offset.max() / events.division
-    limits.require_within(path, end, limits.NOTES, "quarter notes")
+    limits.require_within(path, len(pitch), limits.NOTES, "notes")
     metres = {0.0: [4, 4]} | {tick / events.division: metre for tick, *metre in events.metres.tolist()}
     changes = [change for change in metres if change < end or not change]
     signatures = [metres[change] for change in changes]
@@ -40,8 +40,8 @@ def _midi_score(path: Path) -> Score:
         snap(onset / events.division - pick_up),
         snap((offset - onset) / events.division),
         np.zeros(len(pitch), dtype=int),
-        Bars.regular([change - pick_up for change in changes], signatures, max(end - pick_up, 1)),
-    )
+        Bars.regular([change - pick_up for change in changes], signatures, max(end - pick_up, 1), path),
+    ).checked(path)
 
 
 def read_score(path: Path) -> Score:

@@ -9,8 +9,8 @@ from pathlib import Path
 import mido
 import numpy as np
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError
-from deadpan.music import limits
 from deadpan.music.arrays import Array, Floats, Ints
 
 NOTE_OFF, NOTE_ON, CONTROL = 0x80, 0x90, 0xB0

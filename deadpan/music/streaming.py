@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError
 from deadpan.core.progress import progress
 from deadpan.music.arrays import Array
+from deadpan.music.audio import open_audio, read_frames
 
 # One array (frames, or frames by channels), or consecutive blocks of one.
 Sound = Array | Iterable[Array]
@@ -17,26 +18,14 @@ Sound = Array | Iterable[Array]
 def stream_audio(path: Path) -> tuple[Iterator[Array], int]:
     """A file's blocks, read as they are needed, and its sample rate."""
 
-    def refuse(error: soundfile.LibsndfileError) -> DeadpanError:
-        return DeadpanError(f"{path} cannot be read as audio ({error.error_string}) Save it as WAV or FLAC.")
-
     def blocks() -> Iterator[Array]:
-        with file:
-            try:
-                # An MP3 can be shorter than its header says, so the file's own end stops the reading.
-                for _ in progress(range(0, file.frames, file.samplerate), f"Seconds of {path.name}"):
-                    yield file.read(file.samplerate, dtype="float32", always_2d=True)
-            except soundfile.LibsndfileError as error:
-                raise refuse(error) from None
+        with open_audio(path, limits.RECORDING_S) as file:
+            # An MP3 can be shorter than its header says, so the file's own end stops the reading.
+            for _ in progress(range(0, file.frames, file.samplerate), f"Seconds of {path.name}"):
+                yield read_frames(file, file.samplerate)
 
-    try:
-        file = soundfile.SoundFile(path)
-    except soundfile.LibsndfileError as error:
-        raise refuse(error) from None
-    if not file.frames:
-        file.close()
-        raise DeadpanError(f"{path} holds no sound.")
-    return blocks(), file.samplerate
+    with open_audio(path, limits.RECORDING_S) as file:
+        return blocks(), file.samplerate
 
 
 def overlapping(sound: Sound, size: int, margin: int) -> Iterator[Array]:

@@ -2,30 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from deadpan.core.errors import DeadpanError
-from deadpan.core.files import hash_bytes, hash_file, hash_value, write_file
+from deadpan.core.files import hash_bytes, hash_value, write_file
 from deadpan.core.parallel import parallel_map
+from deadpan.music.audio import wav_bytes
 from deadpan.music.loudness.r128 import integrated_lufs
 from deadpan.music.midi import midi_bytes
 from deadpan.music.performance import Performance
-from deadpan.stimuli.conditions import excerpt_contexts, usable_takes
-from deadpan.stimuli.drafts import Draft, audio_drafts, manipulated, note_draft
-from deadpan.stimuli.excerpts import Take, load_takes
+from deadpan.stimuli.drafts import Chains, Draft, Drafter
+from deadpan.stimuli.excerpts import Take
 from deadpan.stimuli.freezing import frozen_rows, heard_builds, publish, require_unchanged
 from deadpan.stimuli.instruments.base import Instrument
-from deadpan.stimuli.manipulations.chain import Link
-from deadpan.stimuli.recipes import plan_recipes
 from deadpan.stimuli.render import Rendered, common_gain_db, rendering
-from deadpan.stimuli.sources import Source
 from deadpan.stimuli.state import State
 from deadpan.study.folder import Study
-from deadpan.study.manifest import Stimulus, load_performance, read_manifest
+from deadpan.study.manifest import Stimulus, read_manifest
 
 Columns = dict[str, Any]
 # The columns that follow from a stimulus's content and the study's gain.
@@ -59,7 +56,8 @@ def _write(
                 f"{draft.columns['take_file']} would clip at the frozen gain of this study. "
                 "Remove it, or start a separate build with: deadpan build --new"
             )
-        wav, notes = _store(study, sound.wav(gain), ".wav"), draft.performance
+        audio, notes = sound.audio(), draft.performance
+        wav = _store(study, wav_bytes(audio, sound.rate, gain), ".wav")
         return {
             "sound": Path(wav).stem,
             "wav": wav,
@@ -67,9 +65,7 @@ def _write(
             "performance": _store(study, draft.stored, ".json") if notes else "",
             "duration_s": sound.duration_s,
             "peak_db": round(sound.peak_db + gain, 6),
-            "loudness_lufs": round(
-                integrated_lufs(sound.audio() * np.float32(10 ** (gain / 20)), sound.rate), 2
-            ),
+            "loudness_lufs": round(integrated_lufs(audio * np.float32(10 ** (gain / 20)), sound.rate), 2),
             "gain_db": gain_db,
         }
 
@@ -98,43 +94,13 @@ def _sounds(
     return {content: row.model_dump(include=_SOUND) for content, row in kept.items()} | made, len(made)
 
 
-def build_study(
-    study: Study, chains: Mapping[str, Sequence[Link]], instrument: Instrument, last: State, *, new: bool
-) -> Build:
+def build_study(study: Study, chains: Chains, instrument: Instrument, last: State, *, new: bool) -> Build:
     """Bring the build up to date. With `new`, leave a frozen build behind and start another."""
-    spec, previous, heard = study.spec, read_manifest(study.manifest_file), heard_builds(study)
+    previous, heard = read_manifest(study.manifest_file), heard_builds(study)
     frozen = [] if new else frozen_rows(study, previous, heard)
-    recipes = plan_recipes(study, chains, instrument, frozen)
-
-    @cache
-    def intact(name: str) -> bool:
-        path = study.build_dir / name
-        return path.is_file() and (last.untouched(path) or hash_file(path) == path.stem)
-
-    bad: set[str] = set()
-
-    def on_bad(source: Source, message: str) -> None:
-        bad.add(message)
-
-    played = [recipe for recipe in recipes if not spec.excerpts[recipe.source.excerpt].is_audio]
-    takes = load_takes(study, list(dict.fromkeys(recipe.source for recipe in played)), on_bad)
-    usable = usable_takes(study, takes)
-    reference = dict.fromkeys(r.source for r in played if r.columns["reference"] and r.source in usable)
-    contexts = excerpt_contexts(study, [usable[source] for source in reference], instrument, frozen)
-    earlier = {(row.key, row.recipe, row.flat_velocity): row for row in previous if intact(row.performance)}
-    drafts = []
-    for recipe in played:
-        if (take := usable.get(recipe.source)) and (context := contexts.get(recipe.source.excerpt)):
-            row = earlier.get((recipe.key, recipe.columns["recipe"], context.velocity))
-            stored = row and load_performance(study, row)
-            performance = stored or manipulated(recipe, take, chains[recipe.key[3]], context)
-            drafts.append(note_draft(recipe, take, context, performance))
-    audio = [recipe for recipe in recipes if spec.excerpts[recipe.source.excerpt].is_audio]
-    drafts += audio_drafts(study, audio, chains, on_bad)
-    if not drafts:
-        reasons = sorted(bad) or ["Every take has note errors, and stimuli.note_errors excludes them."]
-        raise DeadpanError("\n  ".join([f"{study.file}: no take can be used.", *reasons]))
-
+    intact = cache(partial(last.intact, study))
+    earlier = [row for row in previous if intact(row.performance)]
+    drafts, takes, bad = Drafter(study, chains, instrument, frozen, earlier).everything()
     existing = {row.content: row for row in previous if all(map(intact, row.files))}
     distinct = {draft.content: draft for draft in drafts}
     sounds, rendered = _sounds(study, distinct, existing, instrument, frozen[0].gain_db if frozen else None)
@@ -142,10 +108,11 @@ def build_study(
         Stimulus(**d.columns, **sounds[d.content], content=d.content, build="", replaces="") for d in drafts
     ]
 
-    require_unchanged(study, frozen, rows, sorted(bad))
+    made = {row.key: row.sound for row in rows}
+    require_unchanged(study, [row for row in frozen if made.get(row.key) != row.sound], bad)
     build = frozen[0].build if frozen else hash_value(sorted([*row.key, row.sound] for row in rows))
     replaces = set(previous[0].replaces.split() if previous else []) | (heard if new else set())
     stamp = {"build": build, "replaces": " ".join(sorted(replaces - {build}))}
     rows = [row.model_copy(update=stamp) for row in rows]
     publish(study, rows, previous)
-    return Build(rows, [draft.performance for draft in drafts], takes, sorted(bad), rendered)
+    return Build(rows, [draft.performance for draft in drafts], takes, bad, rendered)

@@ -22,11 +22,8 @@ def frozen_rows(study: Study, previous: Sequence[Stimulus], heard: set[str]) -> 
     return previous if previous and previous[0].build in heard else []
 
 
-def require_unchanged(
-    study: Study, frozen: Sequence[Stimulus], rows: Sequence[Stimulus], bad_takes: Sequence[str]
-) -> None:
-    sounds = {row.key: row.sound for row in rows}
-    changed = [row for row in frozen if sounds.get(row.key) != row.sound]
+def require_unchanged(study: Study, changed: Sequence[Stimulus], bad_takes: Sequence[str]) -> None:
+    """`changed` are the frozen rows that would sound otherwise, or be gone."""
     if changed:
         raise DeadpanError(
             f"{study.file}: listeners have heard this build, and this change would alter or drop "

@@ -11,8 +11,8 @@ import mido
 import mido.sockets
 import numpy as np
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError, suggest
-from deadpan.music import limits
 from deadpan.music.midi import CONTROLLERS, DRUMS, TICKS_PER_SECOND
 from deadpan.music.performance import PEDAL_DOWN
 from deadpan.music.score import Bars

@@ -48,7 +48,7 @@ class Prepared:
         return {}
 
     def _save(self, file: Path, arrays: dict[str, Array]) -> None:
-        with atomic(file) as scratch, scratch.open("wb") as stream:
+        with suppress(OSError), atomic(file) as scratch, scratch.open("wb") as stream:  # it may be read-only
             np.savez(stream, allow_pickle=False, **arrays)
 
     def _score(self, path: Path) -> Score:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError
 from deadpan.music.audio import Audio, read_audio
 
@@ -23,9 +24,7 @@ _TO_STEREO = {
 
 def read_stereo(path: Path, rate: int) -> Audio:
     """The file in stereo at `rate`, at its own level. Mono goes to both ears."""
-    audio, own_rate = read_audio(path)
-    if not np.isfinite(audio).all():
-        raise DeadpanError(f"{path} holds samples that are not numbers. Export it again.")
+    audio, own_rate = read_audio(path, limits.RENDERED_S)
     if (channels := audio.shape[1]) != 2:
         audio = audio @ np.array(_TO_STEREO.get(channels, np.full((channels, 2), 1 / channels)), np.float32)
     if not audio.any():

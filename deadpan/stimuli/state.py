@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deadpan import __version__
-from deadpan.core.files import hash_value, write_file
+from deadpan.core.files import hash_file, hash_value, write_file
 from deadpan.stimuli.instruments import find_soundfont
 from deadpan.stimuli.sources import Source, find_sources, score_file
 from deadpan.study.folder import Study
@@ -63,8 +63,11 @@ class State:
     def write(self, study: Study) -> None:
         write_file(study.build_dir / ".state.json", json.dumps(asdict(self)))
 
-    def untouched(self, path: Path) -> bool:
-        return stamps([path]).items() <= self.files.items()
+    def intact(self, study: Study, name: str) -> bool:
+        """Whether a file of the build is untouched, or else still has the hash that names it."""
+        path = study.build_dir / name
+        untouched = stamps([path]).items() <= self.files.items()
+        return path.is_file() and (untouched or hash_file(path) == path.stem)
 
     def holds(self, study: Study) -> bool:
         return self.files == stamps(map(Path, self.files)) and self.fingerprint == fingerprint(study)

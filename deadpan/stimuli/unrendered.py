@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from deadpan.core.progress import progress
 from deadpan.music.performance import Performance
-from deadpan.stimuli.conditions import excerpt_contexts, study_chains, usable_takes
-from deadpan.stimuli.drafts import manipulated
-from deadpan.stimuli.excerpts import OnBad, load_takes
+from deadpan.stimuli.conditions import study_chains
+from deadpan.stimuli.drafts import Drafter
+from deadpan.stimuli.excerpts import OnBad
+from deadpan.stimuli.freezing import frozen_rows, heard_builds, require_unchanged
 from deadpan.stimuli.instruments import default_instrument, open_instrument
-from deadpan.stimuli.recipes import Recipe, plan_recipes
+from deadpan.stimuli.instruments.base import Instrument
+from deadpan.stimuli.recipes import Recipe
+from deadpan.stimuli.state import State
 from deadpan.study.folder import Study
+from deadpan.study.manifest import Stimulus, read_manifest
 
 
 def estimated_level_db(performance: Performance) -> float:
@@ -20,15 +23,32 @@ def estimated_level_db(performance: Performance) -> float:
     return float(10 * np.log10(((performance.velocity / 127) ** 4).sum() / seconds) + performance.gain_db)
 
 
+def study_instrument(study: Study) -> Instrument:
+    return open_instrument(study.spec.instrument or default_instrument(), study.spec.stimuli.rate, study.root)
+
+
 def unrendered(study: Study, on_bad: OnBad) -> Iterator[tuple[Recipe, Performance]]:
     """Ready-made audio and takes that cannot be used are left out."""
-    spec, chains = study.spec, study_chains(study)
-    instrument = open_instrument(spec.instrument or default_instrument(), spec.stimuli.rate, study.root)
-    recipes = [
-        r for r in plan_recipes(study, chains, instrument, []) if not spec.excerpts[r.source.excerpt].is_audio
+    drafter = Drafter(study, study_chains(study), study_instrument(study))
+    for draft in drafter.played(drafter.takes(on_bad)):
+        assert isinstance(draft.material, Performance)
+        yield draft.recipe, draft.material
+
+
+def rehearse(study: Study, instrument: Instrument) -> tuple[list[Stimulus], list[str]]:
+    """All of a build that needs no sound: its rows, with no sound in them, and why any take is unusable."""
+    previous, last = read_manifest(study.manifest_file), State.read(study)
+    frozen = frozen_rows(study, previous, heard_builds(study))
+    earlier = [row for row in previous if last.intact(study, row.performance)]
+    drafter = Drafter(study, study_chains(study), instrument, frozen, earlier, levelling=False)
+    drafts, _, bad = drafter.everything()
+    # A level that was not measured is not known to differ.
+    levelled = {name for name, links in drafter.chains.items() if any(link.levels for link in links)}
+    content = {draft.recipe.key: draft.content for draft in drafts}
+    changed = [
+        row
+        for row in frozen
+        if row.key not in content or (content[row.key] != row.content and row.condition not in levelled)
     ]
-    usable = usable_takes(study, load_takes(study, list(dict.fromkeys(r.source for r in recipes)), on_bad))
-    contexts = excerpt_contexts(study, list(usable.values()), instrument, [])
-    for recipe in progress(recipes, "Applying the conditions"):
-        if take := usable.get(recipe.source):
-            yield recipe, manipulated(recipe, take, chains[recipe.key[3]], contexts[recipe.source.excerpt])
+    require_unchanged(study, changed, bad)
+    return [Stimulus.model_construct(**draft.columns, sound="", duration_s=0) for draft in drafts], bad

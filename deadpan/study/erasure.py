@@ -1,13 +1,14 @@
 """The markers of withdrawn sessions, and erasing what was made from them."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
+from deadpan.core.files import write_file
 from deadpan.study.folder import Kind, Study
 from deadpan.study.recruits import erase_recruit
 
-# Averages name nobody, so every table, page and figure must go, whoever made it.
-_RESULTS = {".html", ".csv", ".tsv", ".json", ".png", ".svg", ".pdf"}
+_ELSEWHERE = ".output-folders"
 
 
 def marker_file(study: Study, kind: Kind, participant: str, session: str) -> Path:
@@ -20,22 +21,49 @@ def withdrawn_sessions(study: Study, kind: Kind) -> dict[str, str]:
     return {session: participant for participant, session, *_ in names}
 
 
-def output_files(study: Study) -> list[Path]:
-    folders = study.results_dir, study.root / "export"
-    return sorted(path for folder in folders for path in folder.rglob("*") if path.is_file())
+def _own_folders(study: Study) -> list[Path]:
+    return [study.results_dir, study.root / "export"]
+
+
+def output_elsewhere(study: Study) -> list[Path]:
+    """The folders that `note_output` was told of, and that still exist."""
+    record = study.root / _ELSEWHERE
+    names = record.read_text(encoding="utf-8").splitlines() if record.exists() else []
+    return [Path(name) for name in names if Path(name).is_dir()]
+
+
+def note_output(study: Study, folder: Path) -> None:
+    """Remember that listeners' answers are written to `folder`, so that a withdrawal can name it."""
+    if not any(folder.resolve().is_relative_to(own.resolve()) for own in _own_folders(study)):
+        folders = dict.fromkeys([*output_elsewhere(study), folder.resolve()])
+        with suppress(OSError):  # a read-only study is one reason to write elsewhere
+            write_file(study.root / _ELSEWHERE, "\n".join(map(str, folders)))
+
+
+def sorted_output(study: Study) -> tuple[list[Path], list[Path]]:
+    """The files of listening reports and exports, and those of unknown origin. Other reports are in neither."""
+    files = {path for folder in _own_folders(study) for path in folder.rglob("*") if path.is_file()}
+    listening, listed = set(), set()
+    # Beside each report and export is a list of the files that belong to it.
+    for record in (path for path in files if path.match(".*.files")):
+        names = record.read_text(encoding="utf-8").splitlines()
+        listed |= (own := files & {record, *(record.parent / name for name in names)})
+        if "trials.csv" in names:
+            listening |= own
+    return sorted(listening), sorted(files - listed)
 
 
 def _mentions(study: Study, path: Path, participant: str) -> bool:
-    return participant in str(path.relative_to(study.root)) or participant.encode() in path.read_bytes()
+    name = re.compile(f"(?i)(?<![a-z0-9]){re.escape(participant)}(?![a-z0-9])".encode())
+    if name.search(bytes(path.relative_to(study.root))):
+        return True
+    content = path.read_bytes()
+    return b"\0" not in content and bool(name.search(content))  # any short id occurs in a picture by chance
 
 
 def erase_derived(study: Study, participant: str) -> list[Path]:
-    files = output_files(study)
-    # Beside each report and export is a list of the files that belong to it.
-    lists = [path for path in files if path.match(".*.files")]
-    own = {path.parent / name for path in lists for name in path.read_text(encoding="utf-8").splitlines()}
-    derived = [p for p in files if p in own or p.suffix in _RESULTS or _mentions(study, p, participant)]
-    derived += [path for path in lists if path not in derived]
+    listening, unknown = sorted_output(study)
+    derived = listening + [path for path in unknown if _mentions(study, path, participant)]
     for path in derived:
         path.unlink()
     # An export may have a folder named after the participant.
@@ -48,7 +76,7 @@ def erase_derived(study: Study, participant: str) -> list[Path]:
 def erase_returned(study: Study, journal: Path, participant: str, session: str) -> None:
     """Results made since the withdrawal do not name the participant, and stay."""
     with suppress(OSError):  # a read-only copy is still read without the session
-        if any(_mentions(study, path, participant) for path in output_files(study)):
+        if any(_mentions(study, path, participant) for paths in sorted_output(study) for path in paths):
             erase_derived(study, participant)
         erase_recruit(study, session)
         journal.unlink()

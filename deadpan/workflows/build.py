@@ -37,7 +37,7 @@ class Summary:
 
 
 def check(folder: StrPath) -> list[str]:
-    """Everything that is missing or wrong in a study, short of aligning its takes. Empty if it is ready."""
+    """Everything that is missing or wrong in a study, short of rendering its sounds. Empty if it is ready."""
     from deadpan.workflows.readiness import all_problems
 
     return all_problems(Study.open(folder))

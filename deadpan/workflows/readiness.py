@@ -1,18 +1,28 @@
 """Whether a study is ready to build."""
 
 from collections import Counter
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.experiment.paradigms import paradigm_for
-from deadpan.music.scorefile import read_score
+from deadpan.experiment.schedule import Scheduler, require_few_trials
 from deadpan.stimuli.check import source_problems
 from deadpan.stimuli.excerpts import passages
-from deadpan.stimuli.instruments import default_instrument, open_instrument
+from deadpan.stimuli.prepared import Prepared
 from deadpan.stimuli.sources import score_file
 from deadpan.stimuli.state import condition_sources
+from deadpan.stimuli.unrendered import rehearse, study_instrument
 from deadpan.study.folder import Study
+
+
+@contextmanager
+def _noting(problems: list[str], place: str = "") -> Iterator[None]:
+    try:
+        yield
+    except DeadpanError as error:
+        problems.append(f"{place}{error}")
 
 
 def _analysis_problems(study: Study) -> list[str]:
@@ -24,39 +34,49 @@ def _analysis_problems(study: Study) -> list[str]:
     if plan.contrasts:
         from deadpan.analysis.perception.measures import planned_contrasts
 
-        try:
+        with _noting(problems, "analysis.contrasts: "):
             planned_contrasts(conditions, plan.contrasts)
-        except DeadpanError as error:
-            problems.append(f"analysis.contrasts: {error}")
+    if plan.cues.weigh or plan.cues.functions:
+        from deadpan.analysis.linking.distances import CUES
+        from deadpan.workflows.cues import own_cues, require_cues
+
+        with _noting(problems):
+            require_cues(plan.cues.weigh, [*CUES, *own_cues(study)], "analysis.cues.weigh")
     return problems
 
 
-def quick_problems(study: Study) -> list[str]:
-    problems = source_problems(study)
-    try:
-        paradigm = paradigm_for(study.spec.task)
-    except DeadpanError as error:
-        return [*problems, str(error)]
+def _task_problems(study: Study) -> Iterator[str]:
+    paradigm = paradigm_for(study.spec.task)
+    require_few_trials(study.spec, paradigm)
     for name in study.spec.excerpts:
         sources = condition_sources(study, name, next(iter(study.spec.conditions)))
         if sources and not paradigm.can_use(sources):
-            problems.append(f"excerpts.{name}: the task needs {paradigm.needs}.")
+            yield f"excerpts.{name}: the task needs {paradigm.needs}."
+
+
+def quick_problems(study: Study) -> list[str]:
+    """Those that show without opening a take or a score."""
+    problems = source_problems(study)
+    with _noting(problems):
+        problems.extend(_task_problems(study))
     return problems
 
 
 def all_problems(study: Study) -> list[str]:
-    problems, scores = quick_problems(study) + _analysis_problems(study), cache(read_score)
+    """Whatever can be known without rendering. Takes are tried once nothing else stands in their way."""
+    problems, prepared = quick_problems(study), Prepared(study.build_dir / "cache")
     for name, excerpt in study.spec.excerpts.items():
-        try:
+        with _noting(problems, f"excerpts.{name}: "):
             if not excerpt.is_audio and (path := score_file(study, name)).is_file():
-                passages(excerpt, scores(path))
-        except DeadpanError as error:
-            problems.append(f"excerpts.{name}: {error}")
-    try:
-        open_instrument(study.spec.instrument or default_instrument(), study.spec.stimuli.rate, study.root)
-    except DeadpanError as error:
-        problems.append(f"instrument: {error}")
-    return problems
+                passages(excerpt, prepared.score(path))
+    with _noting(problems, "instrument: "):
+        instrument = study_instrument(study)
+    if not problems:
+        with _noting(problems):
+            rows, bad_takes = rehearse(study, instrument)
+            problems += bad_takes
+            Scheduler(study.spec, rows)
+    return problems + _analysis_problems(study)
 
 
 def take_counts(folder: StrPath) -> dict[str, Counter[str]]:

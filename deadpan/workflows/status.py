@@ -6,6 +6,7 @@ from typing import Any
 
 from deadpan.core.files import StrPath
 from deadpan.study.folder import Kind, Study
+from deadpan.study.integrity import lost_steps
 from deadpan.study.journal import Journal, scan
 from deadpan.study.rows import listener_row, response_rows, trials_done
 
@@ -37,6 +38,7 @@ def _flags(journal: Journal) -> list[str]:
         "timed out": sum(row["timed_out"] for row in rows),
         "catch missed": sum(row["catch"] and not row["correct"] for row in rows),
         "left the tab": sum(event.event == "paused" and event.value == "hidden" for event in journal.events),
+        "missing from the journal": len(lost_steps(journal)),
     }
     flags = [f"{count} {what}" for what, count in counts.items() if count]
     answered = [row for row in rows if not row["timed_out"] and not row["catch"]]

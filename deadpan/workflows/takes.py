@@ -10,6 +10,7 @@ from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath, write_file
 from deadpan.core.parallel import parallel_map
 from deadpan.music.alignment import alignment_table, read_aligned
+from deadpan.music.audio import wav_bytes
 from deadpan.music.midi import read_midi
 from deadpan.music.performance import Performance
 from deadpan.music.scorefile import MUSICXML_SUFFIXES, read_score
@@ -75,7 +76,9 @@ def render(
 
         def write(index: int) -> dict[str, object]:
             sound = sounds[index]
-            wav = write_file(Path(output, f"{paths[index].stem}.wav"), sound.wav(gain_db))
+            wav = write_file(
+                Path(output, f"{paths[index].stem}.wav"), wav_bytes(sound.audio(), rate, gain_db)
+            )
             return {"wav": str(wav), "duration_s": sound.duration_s, "peak_db": sound.peak_db + gain_db}
 
         rows = parallel_map(write, range(len(paths)), "Writing", threads=True)

@@ -1,7 +1,9 @@
 """One take in one condition, outside any build."""
 
 import tomllib
+import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ from deadpan.stimuli.excerpts import blaming, median_bpm, prepare, with_lead_in
 from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.manipulations import BUILT_IN
 from deadpan.stimuli.manipulations.base import Context, Manipulation
-from deadpan.stimuli.manipulations.chain import apply_chain, read_chain
+from deadpan.stimuli.manipulations.chain import Link, apply_chain, read_chain
 from deadpan.study.folder import Study
 from deadpan.study.spec import StudySpec
 from deadpan.study.stimulus_spec import AUDIO_SUFFIXES, STANDARD_CONDITIONS, Chain
@@ -60,6 +62,25 @@ def _chain(condition: Condition, study: Study) -> tuple[Chain, dict[str, Manipul
     ], known
 
 
+def _warn_of_unused(
+    links: Sequence[Link], performance: Performance, context: Context, **given: object
+) -> None:
+    """A lab's own step may read either setting, so the way to know is to try another value."""
+    others: dict[str, Any] = {"bpm": context.bpm * 1.25, "velocity": (context.velocity + 63) % 127 + 1}
+    remedies = {
+        "bpm": "To change its tempo, add a step such as { tempo = 1.2 } or { flatten = 'tempo' }.",
+        "velocity": "To change its level, add the step 'centre-velocity'.",
+    }
+    steps = [link for link in links if not link.levels]
+
+    def notes(**changes: Any) -> str:
+        return apply_chain(steps, performance, replace(context, **changes)).to_json()
+
+    for name, value in given.items():
+        if value is not None and notes() == notes(**{name: others[name]}):
+            warnings.warn(f"This condition does not use the {name} given. {remedies[name]}", stacklevel=3)
+
+
 def load_take(take: StrPath, score: StrPath, *, match: StrPath | None = None) -> Performance:
     """A whole take, aligned to its score and repaired: what a manipulation is given."""
     aligned = read_aligned(Path(take), read_score(Path(score)), Path(match) if match else None)
@@ -81,7 +102,8 @@ def manipulate(
 
     `condition` is a name, or a chain as in a study file, where a function can stand for its name.
     `others` are takes of the same score by performer. `bpm` (quarter notes) and `velocity` default to
-    the means over all the takes. A `study` folder lends its conditions, functions, seed and instrument.
+    the means over all the takes; giving one that the condition does not use is warned of.
+    A `study` folder lends its conditions, functions, seed and instrument.
     """
     if not (bpm is None or 5 <= bpm <= 1000) or not (velocity is None or 1 <= velocity <= 127):
         raise DeadpanError("bpm must be from 5 to 1000, and velocity from 1 to 127.")
@@ -104,7 +126,9 @@ def manipulate(
         instrument=instrument,
         take="1",
     )
-    return with_lead_in(apply_chain(links, performance, context), context.lead_in_s)
+    result = with_lead_in(apply_chain(links, performance, context), context.lead_in_s)
+    _warn_of_unused(links, performance, context, bpm=bpm, velocity=velocity)
+    return result
 
 
 def transform(

@@ -9,15 +9,16 @@ from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath, write_file
 from deadpan.experiment.station import Station, session_lock
 from deadpan.experiment.writer import now, relabel_journal, sync_folder
-from deadpan.study.erasure import erase_derived, marker_file, output_files
+from deadpan.study.erasure import erase_derived, marker_file, output_elsewhere, sorted_output
 from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import Header, id_in_name, read_journal, scan, whole_lines
+from deadpan.study.integrity import whole_lines
+from deadpan.study.journal import Header, id_in_name, read_journal, scan
 from deadpan.study.recruits import erase_recruit, sessions_of
 
 
 @dataclass(frozen=True)
 class Withdrawal:
-    """`kept` are files in results/ and export/ that are no results and do not name the participant."""
+    """`kept` are for a person to check: output folders outside results/ and export/, and unknown files inside."""
 
     participant: str
     marker: Path
@@ -29,7 +30,7 @@ class Withdrawal:
 
 
 def withdraw(folder: StrPath, participant: str, *, pilot: bool = False) -> Withdrawal:
-    """Delete a participant's session and all results, and leave a marker against its return."""
+    """Delete a participant's session and the listening reports and exports, and leave a marker against its return."""
     kind: Kind = "pilot" if pilot else "real"
     study, wanted = Study.open(folder), participant.casefold()
     data = scan(study, kind)
@@ -40,12 +41,13 @@ def withdraw(folder: StrPath, participant: str, *, pilot: bool = False) -> Withd
         wanted = next(names, participant).casefold()
     headers = [j.header for j in data.journals if j.header.participant.casefold() == wanted]
     files = [copy.path for header in headers for copy in data.copies[header.session]]
-    readable = {copy.path for copies in data.copies.values() for copy in copies}
-    for path in set(study.journal_files(kind)) - readable:
+    files += [path for header in headers for path in data.strays[header.session]]
+    readable = {copy.path for copies in data.copies.values() for copy in copies} | {*files}
+    for path in {*study.journal_files(kind), *study.stray_journal_files(kind)} - readable:
         if id_in_name(path).casefold() == wanted:  # damage must not keep anyone from withdrawing
             files.append(path)
-            with suppress(ValueError, IndexError):
-                headers.append(Header.model_validate_json(whole_lines(path)[0]))
+            with suppress(ValueError, IndexError, DeadpanError):
+                headers.append(Header.model_validate_json(whole_lines(path)[0][1]))
     sessions = {header.session: header.participant for header in headers}
     sessions |= {session: name for session, name in data.withdrawn.items() if name.casefold() == wanted}
     if not sessions and not files:
@@ -65,7 +67,7 @@ def withdraw(folder: StrPath, participant: str, *, pilot: bool = False) -> Withd
         derived = erase_recruit(study, session if sessions else name) + erase_derived(study, name)
         for path in files:
             path.unlink(missing_ok=True)
-    return Withdrawal(name, marker, [*files, *derived], output_files(study))
+    return Withdrawal(name, marker, [*files, *derived], output_elsewhere(study) + sorted_output(study)[1])
 
 
 def relabel(folder: StrPath, session: str, participant: str, *, pilot: bool = False) -> Path:

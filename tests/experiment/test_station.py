@@ -11,6 +11,7 @@ import deadpan
 from deadpan import DeadpanError
 from deadpan.experiment.launcher import write_launcher
 from deadpan.experiment.station import Station
+from deadpan.study.erasure import note_output
 from deadpan.study.folder import Study
 from deadpan.study.journal import read_journals
 from tests.support.crashes import take_step
@@ -141,9 +142,11 @@ def test_withdrawal_reaches_results_exports_and_later_merges(study, other):
 
     assert "Did you mean" in cli("withdraw", study, "zq7", "--yes").output
     assert cli("withdraw", study, "zq71").exit_code == 1 and "zq71" in sessions(study)  # nobody said yes
-    assert "notes.txt" in cli("withdraw", study, "ZQ71", "--yes").output
+    shutil.copytree(other / "data", study / "data/backup")
+    said = cli("withdraw", study, "ZQ71", "--yes").output
+    assert "notes.txt" in said and "means.csv" in said and "as with -o" in said
     assert not traces(study) and not (study / "results").exists()
-    assert [path.name for path in (study / "export").iterdir()] == ["notes.txt"]
+    assert {path.name for path in (study / "export").iterdir()} == {"notes.txt", "means.csv"}
     merge(other, study)
     merge(study, other)
     for folder in (study, other):
@@ -151,6 +154,21 @@ def test_withdrawal_reaches_results_exports_and_later_merges(study, other):
         assert list(sessions(folder)) == ["zq72", "zq73"] and not traces(folder)
     with pytest.raises(DeadpanError, match="has withdrawn"):
         attend(study, "zq71")
+
+
+def test_withdrawal_spares_reports_without_listeners_and_names_other_folders(study, tmp_path):
+    sit(study, "1")
+    takes = sorted(study.glob("takes/*/rise_1.mid"))
+    takes = [shutil.copy(take, tmp_path / f"{take.parent.name}.mid") for take in takes]
+    assert (
+        cli("compare", *takes, "--score", study / "scores/rise.musicxml", "-o", study / "results").exit_code
+        == 0
+    )
+    before = sorted(study.glob("results/**/*"))
+    note_output(Study.open(study), tmp_path)
+    note_output(Study.open(study), study / "results")
+    assert deadpan.withdraw(study, "1").kept == [tmp_path]
+    assert before and sorted(study.glob("results/**/*")) == before
 
 
 def test_a_marker_does_not_erase_another_person_with_the_same_id(study, other):

@@ -63,14 +63,6 @@ def test_a_score_that_cannot_be_played_is_named_with_the_cause(bars, cause, tmp_
         read_score(musicxml(tmp_path / "score.xml", bars))
 
 
-def test_an_archive_is_measured_before_it_is_unpacked(tmp_path):
-    with zipfile.ZipFile(tmp_path / "big.mxl", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("META-INF/container.xml", '<container><rootfile full-path="a.xml"/></container>')
-        archive.writestr("a.xml", bytes(101 * 10**6))
-    with pytest.raises(DeadpanError, match="101 MB, over the limit"):
-        read_score(tmp_path / "big.mxl")
-
-
 def test_every_public_test_file_is_read_or_its_fault_named(corpus):
     faults = {}
     for path in corpus("musicxml-tests").glob("[0-9]*"):

@@ -1,6 +1,8 @@
 """Checking and building a study, and trying a condition on one take."""
 
+import warnings
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -75,7 +77,9 @@ def build(folder: Path, new: bool, sones: bool, as_json: bool) -> None:
 )
 @click.option("--study", type=PATH, help="A study folder whose conditions and functions can be named.")
 @click.option("--other", "others", type=FILE, multiple=True, help="Another take, to borrow from or average.")
-@click.option("--bpm", type=float, help="Quarter notes a minute; by default the take's own tempo.")
+@click.option(
+    "--bpm", type=float, help="The deadpan tempo, in quarter notes a minute; by default the take's own."
+)
 @click.option("--velocity", type=int, help="The flat velocity; by default the take's own mean.")
 @click.option("-o", "--output", type=PATH, required=True, help="The MIDI file to write.")
 @json_option
@@ -94,17 +98,12 @@ def transform(
     """Write one take in one condition as MIDI."""
     from deadpan import transform
 
-    result = transform(
-        take,
-        score,
-        condition,
-        bpm=bpm,
-        velocity=velocity,
-        match=match,
-        study=study,
-        others=others,
-        output=output,
-    )
+    options: dict[str, Any] = {"bpm": bpm, "velocity": velocity, "match": match, "study": study}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "This condition")
+        result = transform(take, score, condition, others=others, output=output, **options)
+    for warning in caught:
+        click.echo(f"Warning: {warning.message}", err=True)
     emit(
         as_json,
         {"output": output, "notes": len(result), "gain_db": result.gain_db},

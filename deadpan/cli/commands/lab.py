@@ -134,7 +134,7 @@ def withdraw(folder: Path, participant: str, pilot: bool, yes: bool, as_json: bo
     from deadpan.workflows.withdraw import withdraw
 
     if not yes:
-        question = f"Delete the session of {participant} for good, and every table, page and figure in results/ and export/?"
+        question = f"Delete the session of {participant} for good, and the listening reports and exports in results/ and export/?"
         click.confirm(question, abort=True, err=True)
     result = withdraw(folder, participant, pilot=pilot)
     emit(
@@ -143,6 +143,8 @@ def withdraw(folder: Path, participant: str, pilot: bool, yes: bool, as_json: bo
         f"{result.participant} is withdrawn. Files deleted: {len(result.removed)}.",
         f"Copy {result.marker} into every other copy of the data folder, and run 'deadpan status' there.",
         *(f"Not deleted, so check it yourself: {path}" for path in result.kept),
+        "Backups, and anything written or copied outside results/ and export/ (as with -o), may still hold "
+        "these answers. Delete them, or make them again.",
     )
 
 

@@ -1,11 +1,13 @@
 """A paradigm: which stimuli a trial needs, the possible answers, and the right one."""
 
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import ClassVar, Protocol, TypeVar
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.study.session_spec import TaskSpec
 from deadpan.study.steps import Option
@@ -21,6 +23,11 @@ class TakeLike(Protocol):
 
 
 T = TypeVar("T", bound=TakeLike)
+
+
+def _require_few(sequences: int) -> None:
+    unit, remedy = "ways to fill one kind of trial", "Use fewer performers or takes."
+    limits.require_within("task: an excerpt", sequences, limits.SEQUENCES, unit, remedy)
 
 
 class Paradigm(ABC):
@@ -86,7 +93,9 @@ class Paradigm(ABC):
                 return reused and len({take.playing for take in sequence}) == 1
             return reused and self.fair(sequence, repeats)
 
+        _require_few(len(own) * (len(own) - 1))
         casts = dict.fromkeys(self.performers(kind, *pair) for pair in itertools.permutations(own, 2))
+        _require_few(sum(math.prod(len(own[name]) for name in cast) for cast in casts))
         groups = (list(filter(allowed, itertools.product(*(own[name] for name in cast)))) for cast in casts)
         return [group for group in groups if group]
 

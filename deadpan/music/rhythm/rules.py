@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from deadpan.core import limits
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.music.rhythm.lsystem import MOST_GENERATIONS, LSystem, Predecessor
 from deadpan.music.rhythm.space import Ratio, read_ratio
 from deadpan.music.rhythm.turtle import Action, Step, walk
 
-MOST_BYTES = 20_000
 DEFAULT_RULES = Path(__file__).with_name("default.rules")
 
 _SYMBOL = "[^<>:=]"
@@ -127,9 +127,5 @@ def parse_rules(text: str, name: str = "The rules") -> Rules:
 
 
 def read_rules(path: Path) -> Rules:
-    if path.stat().st_size > MOST_BYTES:
-        raise DeadpanError(f"{path} is larger than {MOST_BYTES:,} bytes, the limit for a rule file.")
-    try:
-        return parse_rules(path.read_text(encoding="utf-8-sig"), str(path))
-    except UnicodeDecodeError:
-        raise DeadpanError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    limits.require_within(path, path.stat().st_size, limits.RULES_BYTES, "bytes")
+    return parse_rules(limits.read_text(path, 1), str(path))

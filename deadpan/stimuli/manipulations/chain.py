@@ -29,6 +29,11 @@ class Link:
     def files(self) -> list[Path]:
         return [value for value in self.options.values() if isinstance(value, Path)]
 
+    @property
+    def levels(self) -> bool:
+        """Whether it is the one step that needs sound."""
+        return self.step.name == "equal-loudness"
+
 
 def _option(parameter: inspect.Parameter, value: Any, folder: Path) -> Any:
     if parameter.annotation is not inspect.Parameter.empty:
@@ -69,7 +74,7 @@ def read_chain(chain: Chain, known: Mapping[str, Manipulation], folder: Path = P
     An option annotated as a `Path` names a file in `folder`.
     """
     links = [_link(entry, known, folder) for entry in chain]
-    if any(link.step.name == "equal-loudness" for link in links[:-1]):
+    if any(link.levels for link in links[:-1]):
         raise DeadpanError("put equal-loudness last, as any later step would change the loudness again.")
     return links
 

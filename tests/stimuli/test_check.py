@@ -1,0 +1,65 @@
+"""What `check` and `transform` say before any sound is made."""
+
+import pytest
+
+import deadpan
+from deadpan.stimuli.instruments.base import Instrument
+from tests.support.studies import add_take, cli, edit, sit
+
+LEVELLED = {"unaltered": [], "level": ["deadpan-timing", "equal-loudness"]}
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"conditions": {"x": [{"borrow": "loudness", "performer": "bobb"}]}}, "'bobb'. Did you mean 'bob'?"),
+        ({"conditions": {"x": [{"morph": 0.5, "performer": "eve"}, "equal-loudness"]}}, "no take by 'eve'"),
+        ({"conditions": {"x": [{"transpose": 60}]}}, "leaves the piano's keys"),
+        ({"conditions": {"x": [{"tempo": 0.1}] * 4}}, "over the limit of 3,600"),
+        ({"conditions": {"x": [{"generated-timing": "study.toml"}]}}, "study.toml, line 1"),
+        ({"texts": {"answers": {"sane": "Gleich"}}}, "no answer 'sane'"),
+        ({"texts": {"sounds": ["A"]}}, "each of the 2 sounds"),
+        ({"analysis": {"cues": {"weigh": ["tempo-curv"]}}}, "Did you mean 'tempo-curve'?"),
+        ({"analysis": {"cues": {"functions": "mine.py"}}}, "mine.py is missing"),
+    ],
+)
+def test_check_finds_what_needs_no_sound(study, monkeypatch, sections, message):
+    monkeypatch.delattr(Instrument, "render")
+    edit(study, **sections)
+    (problem,) = deadpan.check(study)
+    assert message in problem
+
+
+def test_check_names_an_unusable_take(study):
+    (study / "takes/ann/rise_3.mid").write_bytes((study / "takes/ann/fall_1.mid").read_bytes())
+    (study / "takes/bob/fall_3.mid").write_bytes(b"")
+    other_piece, empty = deadpan.check(study)
+    assert "rise_3.mid" in other_piece and "fall_3.mid cannot be read as MIDI" in empty
+
+
+def test_check_knows_what_a_heard_build_allows(study, monkeypatch):
+    edit(study, conditions=LEVELLED)
+    deadpan.build(study)
+    sit(study)
+    monkeypatch.delattr(Instrument, "render")
+    add_take(study, "ann", "rise", 3)
+    assert deadpan.check(study) == []
+    edit(study, conditions=LEVELLED | {"unaltered": [{"tempo": 1.1}]})
+    assert "listeners have heard this build" in deadpan.check(study)[0]
+
+
+@pytest.mark.parametrize(
+    ("condition", "unused"),
+    [
+        ("unaltered", ["bpm", "velocity"]),
+        ("{ tempo = 1.2 }", ["bpm", "velocity"]),
+        ("deadpan-timing", ["velocity"]),
+        ("deadpan-loudness", ["bpm"]),
+        ("{ scale = 'expression', amount = 0.9 }", []),
+    ],
+)
+def test_transform_warns_of_a_setting_that_has_no_effect(study, condition, unused):
+    files = study / "takes/ann/rise_1.mid", "--score", study / "scores/rise.musicxml", "-o", study / "o.mid"
+    result = cli("transform", *files, "--condition", condition, "--bpm", 90, "--velocity", 64)
+    assert result.exit_code == 0
+    assert [name for name in ("bpm", "velocity") if f"does not use the {name}" in result.stderr] == unused
