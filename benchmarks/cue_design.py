@@ -57,7 +57,7 @@ class Design:
 
         @cache
         def power(listeners):
-            found = simulate_analyses(self.trials(listeners)[0], self.effects, runs, seed)
+            found = simulate_analyses(self.trials(listeners)[0], self.effects, runs, int(seed))
             return Rate((found["detected"][:, 0] > 0).mean(), runs)
 
         start, limit = (math.ceil(hours / self.hours_each) for hours in (first, most))

@@ -12,6 +12,7 @@ import pandas as pd
 
 from deadpan.analysis.linking.distances import CUES, OwnCue, distances, own_distances, pair_table
 from deadpan.analysis.linking.features import SONE_STEP_MS, Features, Sound, sound_features
+from deadpan.analysis.linking.likeness import likeness
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath, atomic
 from deadpan.core.parallel import parallel_map
@@ -129,9 +130,12 @@ def _own_matrix(study: Study, sounds: Sequence[Sound], own: OwnCue) -> Floats:
 
 
 def measure_pairs(
-    study: Study, sounds: Sequence[Sound], names: Collection[str] | None = None
+    study: Study, sounds: Sequence[Sound], names: Collection[str] | None = None, *, observer: bool = False
 ) -> pd.DataFrame:
-    """A row for every ordered pair of sounds, with the named cues, or else all that can be measured."""
+    """A row for every ordered pair of sounds, with the named cues, or else all that can be measured.
+
+    With `observer`, the model observer's measures follow them.
+    """
     if not sounds:
         raise DeadpanError("The stimuli are ready-made audio, and cues are measured from aligned notes.")
     own, tables = own_cues(study), []
@@ -143,7 +147,8 @@ def measure_pairs(
             # A model of tempo also reads loudness, which must not make equal timings seem to differ.
             features |= {n: surprise for n, surprise in _model_norm(study, cell).items() if features[n].any()}
         matrices = {name: _own_matrix(study, cell, own[name]) for name in own if name in names}
-        tables.append(pair_table(cell, distances(features, names) | matrices))
+        matrices = distances(features, names) | matrices
+        tables.append(pair_table(cell, matrices | (likeness(features, matrices) if observer else {})))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from deadpan.analysis.linking.distances import CUES, LOUDNESS, PAIR, TIMING
+from deadpan.analysis.linking.likeness import LIKENESS
 from deadpan.analysis.linking.link import link, with_cues
 from deadpan.analysis.perception.responses import Responses
 from deadpan.core.errors import DeadpanError
@@ -38,12 +39,14 @@ def trial_cues(responses: Responses) -> tuple[pd.DataFrame, list[str], list[str]
         stimuli = _heard(study, str(build), trials)
         audible = all(study.sound_file(row.sound).is_file() for row in stimuli)
         notes += [f"Some sound files are missing, so {SONE_CUE} was not measured."] * (not audible)
-        tables.append(measure_pairs(study, built_sounds(study, stimuli, sones=audible)).assign(build=build))
+        sounds = built_sounds(study, stimuli, sones=audible)
+        tables.append(measure_pairs(study, sounds, observer=True).assign(build=build))
     pairs = pd.concat(tables, join="inner")
     trials = with_cues(responses.trials, pairs, ["build"])
     if lost := len(responses.trials) - len(trials):
         notes.append(f"Trials left out here, as their sounds have no aligned notes: {lost}.")
-    return trials, [name for name in pairs if name not in (*PAIR, "build")], list(dict.fromkeys(notes))
+    cues = [name for name in pairs if name not in (*PAIR, "build") and not name.startswith(LIKENESS)]
+    return trials, cues, list(dict.fromkeys(notes))
 
 
 def weighed_cues(responses: Responses, cues: list[str]) -> list[str]:

@@ -14,12 +14,13 @@ from deadpan.analysis.linking.design import choose
 from deadpan.analysis.linking.distances import CUES, PAIR
 from deadpan.analysis.linking.features import Sound
 from deadpan.analysis.linking.weights import estimate_weights
+from deadpan.core.auc import auc
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath, write_file
 from deadpan.core.tables import table_text
 from deadpan.experiment.observers import Hearing
 from deadpan.experiment.paradigms import paradigm_for
-from deadpan.stimuli.audit.confounds import CONFOUNDS, auc
+from deadpan.stimuli.audit.confounds import CONFOUNDS
 from deadpan.stimuli.check import source_problems
 from deadpan.stimuli.sources import find_sources
 from deadpan.stimuli.unrendered import estimated_level_db, unrendered
@@ -105,10 +106,7 @@ def rank(sounds: Sequence[Sound], heard: pd.DataFrame, hearing: Hearing) -> pd.D
             for p in (different, same)
         ]
         hit, false_alarm = ndtri(np.clip(rates, 1e-6, 1 - 1e-6))
-        even = np.ones(len(same)), np.ones(len(different))
-        areas = [
-            auc(gaps[n][same], even[0], gaps[n][different], even[1], CONFOUNDS[n].margin) for n in _CONFOUNDS
-        ]
+        areas = [auc(gaps[n][same], gaps[n][different], CONFOUNDS[n].margin) for n in _CONFOUNDS]
         rows.append((excerpt, one, other, hit - false_alarm, first[same].mean(), *areas))
     if not rows:
         raise DeadpanError(

@@ -9,13 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import deadpan
 from deadpan.music.midi import midi_bytes, read_midi
 from deadpan.music.performance import Pedal
-from deadpan.stimuli.audit.confounds import auc
 from deadpan.stimuli.audit.levels import level_drop
 from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.instruments.piano import BuiltinPiano
@@ -69,20 +66,6 @@ def test_note_errors_and_identical_audio_are_flagged(study):
     assert flagged(study).empty
     edit(study, stimuli={"note_errors": "keep"}, task={"same_pairs": "one-take"})
     assert list(flagged(study).loc[["note errors", "identical audio"], "auc"]) == [1, 1]
-
-
-pairs = st.lists(st.tuples(st.integers(0, 9), st.integers(1, 3)), min_size=1, max_size=8)
-
-
-@given(pairs, pairs, st.integers(0, 2))
-def test_auc_is_the_weighted_share_of_comparisons_won(same, different, margin):
-    wins = [
-        (1 if d > s + margin else 0 if d < s - margin else 0.5, v * w) for s, v in same for d, w in different
-    ]
-    score, weight = np.array(wins).T
-    assert auc(*np.array(same).T, *np.array(different).T, margin) == pytest.approx(
-        np.average(score, weights=weight)
-    )
 
 
 def test_a_level_that_falls_with_velocity_is_found_only_where_it_is_in_use(study, synth):

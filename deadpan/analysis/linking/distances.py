@@ -44,7 +44,7 @@ def _unlike(likeness: Floats, values: Floats) -> Floats:
     return np.where(flat[:, None] & flat, 0, 1 - np.nan_to_num(likeness)).clip(0)
 
 
-def _cosine(values: Floats) -> Floats:
+def cosine(values: Floats) -> Floats:
     unit = values / np.linalg.norm(values, axis=1, keepdims=True).clip(1e-12)
     return _unlike(unit @ unit.T, values)
 
@@ -59,7 +59,7 @@ def _phrase_strength(values: Floats) -> Floats:
 
 def _surprise(values: Floats) -> Floats:
     """Squashed, so that one extreme beat cannot decide."""
-    return _cosine(np.tanh(values))
+    return cosine(np.tanh(values))
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,9 @@ CUES = {
     "velocity-curve": Cue("velocity", _rms, 10, "10 in each note's relative velocity (RMS)"),
     "sone-curve": Cue("log_sones", _rms, 0.1, "10% in each beat's relative loudness in sones (RMS)"),
     "tempo-x-loudness": Cue("log_bpm_sones", _rms, 0.2, "20% in overall tempo times loudness"),
-    "pearson-tempo": Cue("beat_tempo", _cosine, 0.25, "0.25 of Pearson's r between the tempo curves"),
+    "pearson-tempo": Cue("beat_tempo", cosine, 0.25, "0.25 of Pearson's r between the tempo curves"),
     "pearson-loudness": Cue(
-        "beat_loudness", _cosine, 0.25, "0.25 of Pearson's r between the beats' velocities"
+        "beat_loudness", cosine, 0.25, "0.25 of Pearson's r between the beats' velocities"
     ),
     "kendall-tempo": Cue("beat_tempo", _kendall, 0.5, "0.5 of Kendall's τ between the tempo curves"),
     "kendall-loudness": Cue(
@@ -138,4 +138,6 @@ def pair_table(sounds: Sequence[Sound], matrices: Mapping[str, Floats]) -> pd.Da
     names = [
         (a.excerpt, a.condition, a.performer, a.take, b.performer, b.take) for a in sounds for b in sounds
     ]
-    return pd.DataFrame(names, columns=PAIR).assign(**{name: m.ravel() for name, m in matrices.items()})
+    return pd.DataFrame(names, columns=PAIR).join(
+        pd.DataFrame({name: m.ravel() for name, m in matrices.items()})
+    )

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from deadpan.music.arrays import Floats
 from deadpan.music.cues import Cues, sustain_profile
 from deadpan.music.curves import peak_velocity, score_events
 from deadpan.music.performance import Performance
+from deadpan.music.score import Score
 from deadpan.music.timemap import TimeMap
 
 Features = dict[str, Floats]
@@ -38,7 +40,7 @@ def _centred(values: Floats) -> Floats:
     return np.round(values - np.nansum(values, axis=-1, keepdims=True) / known, 6)
 
 
-def _from_mean(curves: Floats) -> Floats:
+def from_mean(curves: Floats) -> Floats:
     """Each take's departure from the mean performance, in units of how much takes vary there."""
     deviation = np.nan_to_num(_centred(curves.T).T)
     variance = deviation.var(axis=0)
@@ -55,8 +57,8 @@ def beat_features(time_s: Floats, position: Floats, loudness: Floats, level_db: 
         "log_bpm_sones": log_bpm + _LOG_SONES_PER_DB * level_db[:, None],
         "beat_tempo": tempo,
         "beat_loudness": loudness,
-        "tempo_surprise": _from_mean(tempo),
-        "loudness_surprise": _from_mean(loudness),
+        "tempo_surprise": from_mean(tempo),
+        "loudness_surprise": from_mean(loudness),
     }
 
 
@@ -81,7 +83,7 @@ def _note_features(sound: Sound, beats: Floats) -> Features:
             len(score), index[~cues.grace], cues.articulation[~cues.grace].clip(0, _LONGEST_HOLD)
         ),
         "velocity": _spread(len(score), index, cues.velocity_curve),
-        "onset_tempo": _centred(-np.log(np.diff(clock.to_seconds(chords)))),
+        "onset_tempo": _centred(np.log(np.diff(chords) / np.diff(clock.to_seconds(chords)))),
         "pedal": sustain_profile(played),
     }
     if sound.sones is not None:
@@ -91,8 +93,15 @@ def _note_features(sound: Sound, beats: Floats) -> Features:
     return found
 
 
+def _voices(score: Score) -> Floats:
+    """1 for the top note of a chord, -1 for its bass, and 0 for the other notes."""
+    chords = pd.Series(score.pitch).groupby(score.onset_quarters)
+    top, bass = (score.pitch == chords.transform(end).to_numpy() for end in ("max", "min"))
+    return top.astype(float) - bass
+
+
 def sound_features(sounds: Sequence[Sound]) -> Features:
-    """The sounds must share a score. A note that a take lacks is NaN."""
+    """The sounds must share a score. A note that a take lacks is NaN. `voice` has one row for them all."""
     score = sounds[0].performance.aligned_score
     beats = score_events(score, "beat")["quarters"].to_numpy()
     beats = beats if len(beats) > 1 else np.unique(score.onset_quarters)
@@ -102,6 +111,7 @@ def sound_features(sounds: Sequence[Sound]) -> Features:
     found |= beat_features(found.pop("time_s"), beats, found.pop("peaks"), levels)
     # Notes show a departure from the norm in finer detail than beats do.
     return found | {
-        "tempo_surprise": _from_mean(found["onset_tempo"]),
-        "loudness_surprise": _from_mean(found["velocity"]),
+        "voice": _voices(score)[None],
+        "tempo_surprise": from_mean(found["onset_tempo"]),
+        "loudness_surprise": from_mean(found["velocity"]),
     }

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from deadpan.analysis.linking.distances import CUES, PAIR
+from deadpan.analysis.linking.likeness import LIKENESS
 from deadpan.analysis.linking.observer import beside_listeners, judge_pairs
 from deadpan.analysis.linking.sets import SETS, WEIGHED, Comparison, compare_sets
 from deadpan.analysis.linking.weights import CueWeights, estimate_weights
@@ -56,11 +57,13 @@ def with_cues(trials: pd.DataFrame, pairs: pd.DataFrame, also: Sequence[str] = (
 def _pairs(trials: pd.DataFrame, cues: list[str]) -> pd.DataFrame:
     by_pair = trials.assign(said=trials["response"] == "different").groupby("takes")
     pairs = by_pair[[*PAIR, "sound_1", "sound_2", *cues]].first()
-    return pairs.assign(
+    pairs = pairs.assign(
         different=by_pair["correct_answer"].first() == "different",
         answers=by_pair.size(),
         share_different=by_pair["said"].mean(),
     )
+    measures = trials.filter(like=LIKENESS).groupby(trials["takes"]).first()
+    return pairs.assign(observer_evidence=judge_pairs(pairs.join(measures)))
 
 
 def link(
@@ -73,7 +76,6 @@ def link(
 ) -> Link:
     """`trials` comes from `with_cues`, and `dprimes` holds the listeners' yes/no d′ by condition."""
     pairs, weights, why, comparison = _pairs(trials, cues), None, "", None
-    pairs["observer_evidence"] = judge_pairs(pairs, cues)
     try:
         weights = estimate_weights(trials, weighed)
     except DeadpanError as error:

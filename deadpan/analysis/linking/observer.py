@@ -1,33 +1,32 @@
-"""A model observer: same or different performer, from the cues of a pair and what other excerpts taught it."""
-
-from collections.abc import Sequence
+"""A model observer: same or different performer, from a pair's likeness and what other excerpts taught it."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from deadpan.analysis.linking.distances import NEGLIGIBLE
+from deadpan.analysis.linking.likeness import LIKENESS
 from deadpan.analysis.linking.probit import ridge_probit
 from deadpan.analysis.perception.sdt import sdt
+from deadpan.core.auc import auc
 from deadpan.music.arrays import Array, Floats
 
-_PRIOR_SD = 0.5  # of a weight, per standard deviation of its cue
+# Of a weight, per standard deviation of its measure. A small study has fewer pairs than measures.
+_PRIOR_SD = 0.1
 
 
-def held_out_evidence(cues: Floats, different: Array, excerpt: Array) -> Floats:
+def held_out_evidence(measures: Floats, different: Array, excerpt: Array) -> Floats:
     """Above 0 means "different". Each excerpt is judged by a probit regression fitted to the others alone.
 
     NaN where the other excerpts do not hold both kinds of pair.
     """
-    evidence = np.full(len(cues), np.nan)
+    evidence = np.full(len(measures), np.nan)
     for name in np.unique(excerpt):
         train = excerpt != name
         truth = different[train]
         if truth.all() or not truth.any():
             continue
-        # The root evens out distances, which are skewed.
-        x = np.sqrt(cues[:, cues[train].std(axis=0) > NEGLIGIBLE])
+        x = measures[:, measures[train].std(axis=0) > NEGLIGIBLE]
         x = np.column_stack([np.ones(len(x)), (x - x[train].mean(axis=0)) / x[train].std(axis=0)])
         even = 0.5 / np.where(truth, truth.mean(), 1 - truth.mean())
         prior = np.append(5, np.full(x.shape[1] - 1, _PRIOR_SD))
@@ -35,16 +34,10 @@ def held_out_evidence(cues: Floats, different: Array, excerpt: Array) -> Floats:
     return evidence
 
 
-def area(evidence: Floats, different: Array) -> float:
-    """The chance that a different pair has more evidence than a same pair."""
-    many, others = different.sum(), (~different).sum()
-    return float((rankdata(evidence)[different].mean() - (many + 1) / 2) / others)
-
-
 def _sensitivity(pairs: pd.DataFrame) -> dict[str, float | bool]:
     """Rates are over trials, but the observer repeats itself, so only distinct pairs add to their precision."""
-    truth, counts = pairs["different"].to_numpy(), []
-    said = (np.sign(pairs["observer_evidence"].to_numpy()) + 1) / 2
+    truth, evidence = pairs["different"].to_numpy(), pairs["observer_evidence"].to_numpy()
+    said, counts = (np.sign(evidence) + 1) / 2, []
     for kind in (truth, ~truth):
         rate = np.average(said[kind], weights=pairs["answers"][kind])
         counts += [rate * kind.sum() + 0.5, (1 - rate) * kind.sum() + 0.5]
@@ -54,7 +47,7 @@ def _sensitivity(pairs: pd.DataFrame) -> dict[str, float | bool]:
     return {
         "pairs": len(pairs),
         "accuracy": float(np.average(1 - np.abs(said - truth), weights=pairs["answers"])),
-        "auc": area(pairs["observer_evidence"].to_numpy(), truth),
+        "auc": auc(evidence[~truth], evidence[truth]),
         "dprime_yesno": dprime,
         "lower": dprime - reach,
         "upper": np.inf if faultless else dprime + reach,
@@ -62,11 +55,11 @@ def _sensitivity(pairs: pd.DataFrame) -> dict[str, float | bool]:
     }
 
 
-def judge_pairs(pairs: pd.DataFrame, cues: Sequence[str]) -> pd.Series:
+def judge_pairs(pairs: pd.DataFrame) -> pd.Series:
     """The evidence for each of the distinct pairs. Each condition has an observer of its own."""
     evidence = pd.Series(np.nan, pairs.index)
     for _, own in pairs.groupby("condition", observed=True):
-        columns = own[list(cues)], own["different"], own["excerpt"]
+        columns = own.filter(like=LIKENESS), own["different"], own["excerpt"]
         evidence[own.index] = held_out_evidence(*(column.to_numpy() for column in columns))
     return evidence
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
+from deadpan.core.auc import auc
 from deadpan.music.arrays import Floats
 from deadpan.music.cues import sustain_profile
 from deadpan.music.performance import Performance
@@ -47,15 +48,6 @@ def _properties(row: Stimulus, performance: Performance | None) -> dict[str, Flo
         return found
     errors = len(performance.aligned_score) + len(performance) - 2 * performance.matched.sum()
     return found | {"pedalling": sustain_profile(performance), "note errors": np.array([errors], dtype=float)}
-
-
-def auc(same: Floats, same_weights: Floats, different: Floats, weights: Floats, margin: float) -> float:
-    """The chance that a different pair is further apart than a same pair. Within `margin` counts a half."""
-    order = np.argsort(same)
-    share = np.append(0, np.cumsum(same_weights[order])) / same_weights.sum()
-    below = share[np.searchsorted(same[order], different - margin, side="left")]
-    not_above = share[np.searchsorted(same[order], different + margin, side="right")]
-    return float(np.average((below + not_above) / 2, weights=weights))
 
 
 class _Pairs:
@@ -102,10 +94,10 @@ class Confounds:
             for name, distance in apart.items():
                 near, far = distance[one.first, one.second], distance[two.first, two.second]
                 margin = CONFOUNDS[name].margin
-                self._note(condition, name, excerpt, auc(near, one.weights, far, two.weights, margin))
+                self._note(condition, name, excerpt, auc(near, far, margin, one.weights, two.weights))
                 for who in np.unique(two.performers):
                     theirs = (two.performers == who).any(axis=1)
-                    value = auc(near, one.weights, far[theirs], two.weights[theirs], margin)
+                    value = auc(near, far[theirs], margin, one.weights, two.weights[theirs])
                     self._scores[condition, name][f"performer {who}"].append(value)
 
     def add_choices(self, excerpt: str, conditions: Sequence[str], groups: Groups) -> None:
@@ -116,7 +108,7 @@ class Confounds:
         for condition, altered in zip(conditions[1:], others, strict=True):
             for name, values in altered.items():
                 more = (original[name][pairs.first] - values[pairs.second]).mean(axis=1)
-                value = auc(np.zeros(1), np.ones(1), more, pairs.weights, CONFOUNDS[name].margin)
+                value = auc([0], more, CONFOUNDS[name].margin, different_weights=pairs.weights)
                 self._note(condition, name, excerpt, max(value, 1 - value))
 
     def table(self, remedies: Mapping[str, str]) -> pd.DataFrame:
