@@ -114,7 +114,7 @@ def scored(tables):
         ):
             x = table.filter(regex=columns).to_numpy()
             fit = LogisticRegression(class_weight="balanced", max_iter=1000).fit(x[train], different[train])
-            scores.loc[test, name] = fit.decision_function(x[test])
+            scores.loc[test, name] = fit.decision_function(x[test]) if x.shape[1] > 1 else x[test, 0]
         rows, x = np.append(test, train), table.filter(like=LIKENESS).to_numpy()
         evidence = held_out_evidence(x[rows], different[rows], np.isin(rows, test))
         scores.loc[test, "observer"] = evidence[: len(test)]

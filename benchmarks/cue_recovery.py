@@ -1,6 +1,8 @@
-"""Are planted cue weights recovered from simulated listeners who hear real Vienna performances?
+"""Are planted cue weights recovered from simulated listeners who hear a built Vienna study?
 
-DEADPAN_DATA=... python benchmarks/cue_recovery.py [--runs 100] [--pianists 2 22] [--lapse 0.02]
+    DEADPAN_DATA=... python benchmarks/cue_recovery.py [--pianists 2] [--runs 100]
+
+The study is rendered with FluidSynth, and its cues are measured as the report measures them.
 """
 
 import argparse
@@ -9,23 +11,27 @@ import tempfile
 
 import numpy as np
 import pandas as pd
-from vienna_sounds import stimuli_of, vienna
+from vienna_sounds import vienna
 
+import deadpan
 from deadpan.analysis.linking.distances import LOUDNESS, PAIR, TIMING
 from deadpan.analysis.linking.link import with_cues
 from deadpan.analysis.linking.weights import estimate_weights
 from deadpan.experiment.observers import Observer, Population
 from deadpan.experiment.schedule import Scheduler
-from deadpan.workflows.cues import measure_pairs
-from deadpan.workflows.hearing import hearing_of, offered_pairs
+from deadpan.study.manifest import current_manifest
+from deadpan.workflows.hearing import LAPSE, NOISE, study_hearing
 
 LISTENERS = 26
 WEIGHED = [*TIMING, *LOUDNESS]
+MIXED = {"tempo": 0.5, "articulation": 0.5, "velocity-curve": 1.0}
 PLANTED = {
-    "timing-only": {"tempo-curve": 1.0},
-    "level-only": {"level": 1.0},
-    "mixed": {"tempo": 0.5, "articulation": 0.5, "velocity-curve": 1.0},
-    "guessing": {"tempo": 0.0},
+    "timing-only": ({"tempo-curve": 1.0}, LAPSE),
+    "level-only": ({"level": 1.0}, LAPSE),
+    "mixed": (MIXED, LAPSE),
+    "guessing": ({"tempo": 0.0}, LAPSE),
+    "mixed, no lapses": (MIXED, 0),
+    "mixed, 10% lapses": (MIXED, 0.1),
 }
 
 
@@ -50,19 +56,19 @@ def one_study(schedules, trials, hearing, seed):
     )
 
 
-def check(study, sounds, runs, lapse):
-    scheduler = Scheduler(study.spec, stimuli_of(sounds))
+def check(study, seeds):
+    scheduler = Scheduler(study.spec, current_manifest(study))
     schedules = [list(itertools.chain(*scheduler.blocks(slot)[1:])) for slot in range(LISTENERS)]
     rows = [
         (str(slot), t.excerpt, t.condition, *(part for s in t.sounds for part in (s.performer, s.take)))
         for slot, own in enumerate(schedules)
         for t in own
     ]
-    pairs, offered = measure_pairs(study, sounds, WEIGHED), offered_pairs(study, sounds)
+    pairs = deadpan.cue_distances(study.root, WEIGHED)
     trials = with_cues(pd.DataFrame(rows, columns=["participant", *PAIR]), pairs)
-    for name, weights in PLANTED.items():
-        hearing = hearing_of(pairs, offered, weights, 1.0, lapse)[0]
-        table = pd.concat(one_study(schedules, trials, hearing, seed) for seed in range(runs))
+    for name, (weights, lapse) in PLANTED.items():
+        hearing = study_hearing(study, weights, NOISE, lapse)[0]
+        table = pd.concat(one_study(schedules, trials, hearing, seed) for seed in seeds)
         table["covered"] = (table["lower"] <= table["truth"]) & (table["truth"] <= table["upper"])
         false = (table["found"] & ~table["planted"]).groupby(table["run"]).any().mean()
         print(
@@ -70,18 +76,17 @@ def check(study, sounds, runs, lapse):
         )
         for cue, own in table[table["planted"]].groupby("cue"):
             mean = own[["truth", "estimate", "found", "covered", "own_covered"]].mean()
+            mean["its error"] = own["estimate"].sem()
             print(f"    {cue}:", ", ".join(f"{key} {value:.2f}" for key, value in mean.items()), flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--pianists", type=int, nargs="+", default=[2, 22])
-    parser.add_argument("--lapse", type=float, default=0.02)
-    parser.add_argument("--study", help="A folder in which to keep the study and its alignments.")
+    parser.add_argument("--pianists", type=int, default=2)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        study, everyone = vienna(options.study or scratch)
-        for count in options.pianists:
-            print(f"{count} pianists, {LISTENERS} simulated listeners, {options.runs} studies")
-            check(study, [s for s in everyone if int(s.performer[1:]) <= count], options.runs, options.lapse)
+        study = vienna(scratch, performers=[f"p{n + 1:02}" for n in range(options.pianists)])
+        deadpan.build(scratch)
+        print(f"{options.pianists} pianists, {LISTENERS} simulated listeners, {options.runs} studies a row")
+        check(study, range(options.runs))

@@ -73,7 +73,8 @@ def _observer(found: Link) -> Section:
     if found.observer.empty:
         return Section(title, [Text(NO_OBSERVER, "note")])
     method = (
-        f"The model observer answers the listeners' own trials from {len(found.cues)} measured cues. It learns "
+        "The model observer answers the listeners' own trials. It measures how alike two takes are in their cues, "
+        "curves and habits, set against the excerpt's other takes, without knowing who played any of them. It learns "
         "from the other excerpts of the condition, never from the one it is judging. It has no noise and forgets "
         "nothing, but it is not ideal: the stimuli reveal at least this much. Its d′ rests on the distinct pairs of "
         "sounds, with 0.5 added to each count, and its interval treats those as independent."
@@ -206,8 +207,8 @@ def _details(found: Link) -> Section:
 def link_part(found: Link, study: Study) -> Part:
     weights = found.weights
     method = [
-        "A model observer (a ridge probit regression on the cues of each pair of sounds, fitted to the other "
-        "excerpts of the condition) judged the same trials."
+        "A model observer (a ridge probit regression on the likeness of each pair of sounds relative to the "
+        "excerpt's other takes, fitted to the other excerpts of the condition) judged the same trials."
     ] * bool(len(found.observer))
     if weights:
         method.append(

@@ -196,3 +196,14 @@ def test_a_fitted_sequence_model_can_be_the_norm(tmp_path):
     assert not found["norm-timing"].equals(from_mean["norm-timing"])
     means = found.groupby(["condition", found["performer_1"] != found["performer_2"]])["norm-timing"].mean()
     assert means["unaltered", True] > means["unaltered", False] and not means["flat"].any()
+
+
+@pytest.mark.parametrize("same_pairs", ["two-takes", "one-take"])
+def test_the_observer_hears_performers_only_where_they_differ(study, same_pairs):
+    flat = ["deadpan-timing", "deadpan-loudness"]
+    edit(study, conditions={"unaltered": [], "flat": flat}, task={"same_pairs": same_pairs})
+    deadpan.build(study)
+    deadpan.simulate(study, 12)
+    found = linked(study, simulated=True).results
+    assert list(found.observer["auc"]) == [1, 0.5] and list(found.observer["accuracy"]) == [1, 0.5]
+    assert not any(" " in name for name in (*found.cues, *found.pairs))

@@ -4,9 +4,10 @@ import pytest
 from scipy.special import entr, ndtr
 
 from deadpan.analysis.linking.design import choose
-from deadpan.analysis.linking.observer import area, held_out_evidence
+from deadpan.analysis.linking.observer import held_out_evidence
 from deadpan.analysis.linking.sets import WEIGHED, agreement_ceiling, compare_sets
 from deadpan.analysis.linking.weights import estimate_weights
+from deadpan.core.auc import auc
 from deadpan.core.errors import DeadpanError
 from deadpan.core.seeds import stream
 
@@ -64,7 +65,7 @@ def test_the_observer_never_sees_the_excerpt_that_it_judges():
     different = rng.random(200) < 0.5
     cues = rng.gamma(4, 0.1, (200, 3)) + np.outer(different, [0.5, 0, 0])
     evidence = held_out_evidence(cues, different, excerpt)
-    assert area(evidence, different) > 0.9
+    assert auc(evidence[~different], evidence[different]) > 0.9
     lied_to = held_out_evidence(cues, different ^ (excerpt == 0), excerpt)
     assert np.array_equal(evidence[:50], lied_to[:50]) and not np.allclose(evidence, lied_to)
     assert np.isnan(held_out_evidence(cues, different, excerpt * 0)).all()
