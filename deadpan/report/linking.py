@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from deadpan.analysis.linking.distances import CUES, PAIR
+from deadpan.analysis.linking.distances import MEANINGS, PAIR
 from deadpan.analysis.linking.link import NO_OBSERVER, Link
 from deadpan.analysis.linking.sets import TRUTH, Comparison
 from deadpan.analysis.linking.weights import JOIN, MOST_INFLATION, CueWeights
@@ -132,8 +132,8 @@ def _disagreements(pairs: pd.DataFrame, study: Study) -> Playlist:
     entries = [
         (
             f"{row.excerpt}, {row.condition}: {row.performer_1} (take {row.take_1}) and {row.performer_2} "
-            f"(take {row.take_2}). The cues predict {row.predicted:.0%} “different”; listeners said so "
-            f"{round(row.share_different * row.answers)} of {row.answers} times.",
+            f"(take {row.take_2}). The cues predict {row.predicted:.0%} “different”; listeners gave "
+            f"{round(row.share_different * row.answers)} in {row.answers}.",
             [study.sound_file(row.sound_1), study.sound_file(row.sound_2)],
         )
         for row in worst.itertuples()
@@ -168,7 +168,7 @@ def _cues(found: Link, study: Study) -> Section:
 
 
 def _details(found: Link) -> Section:
-    units = [(name, CUES[name].meaning if name in CUES else "the lab's own") for name in found.cues]
+    units = [(name, MEANINGS.get(name, "the lab's own")) for name in found.cues]
     by_trial = found.trials[["participant", "trial", *PAIR, "correct_answer", "response", *found.cues]]
     shown = {name: name.replace("_", " ") for name in (*PAIR, "answers", "share_different")}
     tables = [

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from deadpan.analysis.linking.distances import CUES, OwnCue, distances, own_distances, pair_table
+from deadpan.analysis.linking.distances import CUES, SENSITIVITY, OwnCue, distances, own_distances, pair_table
 from deadpan.analysis.linking.features import SONE_STEP_MS, Features, Sound, sound_features
 from deadpan.analysis.linking.likeness import likeness
 from deadpan.core.errors import DeadpanError, suggest
@@ -40,7 +40,7 @@ def by_cell(sounds: Iterable[T]) -> list[list[T]]:
     return list(cells.values())
 
 
-def own_cues(study: Study) -> dict[str, OwnCue]:
+def _labs_cues(study: Study) -> dict[str, OwnCue]:
     if not (name := study.spec.analysis.cues.functions):
         return {}
     from deadpan.stimuli.manipulations.chain import running
@@ -54,6 +54,15 @@ def own_cues(study: Study) -> dict[str, OwnCue]:
     if taken := sorted(own.keys() & {*CUES, *_COLUMNS}):
         raise DeadpanError(f"{file}: '{taken[0]}' is the name of a built-in cue or column. Rename yours.")
     return own
+
+
+def own_cues(study: Study, named: Collection[str] = ()) -> dict[str, OwnCue]:
+    """The cues that are functions of two performances: the lab's, and a slow one if it is `named` or weighed."""
+    if SENSITIVITY not in (*named, *study.spec.analysis.cues.weigh):
+        return _labs_cues(study)
+    from deadpan.analysis.production.dynamics.rendition import sensitivity_distance
+
+    return {SENSITIVITY: OwnCue(SENSITIVITY, sensitivity_distance)} | _labs_cues(study)
 
 
 def require_cues(names: Iterable[str], known: Collection[str], place: str) -> None:
@@ -138,7 +147,7 @@ def measure_pairs(
     """
     if not sounds:
         raise DeadpanError("The stimuli are ready-made audio, and cues are measured from aligned notes.")
-    own, tables = own_cues(study), []
+    own, tables = own_cues(study, names or ()), []
     require_cues(names or (), [*CUES, *own], str(study.root))
     names = [*CUES, *own] if names is None else names
     for cell in progress(by_cell(sounds), "Measuring cues"):

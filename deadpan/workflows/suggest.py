@@ -167,7 +167,7 @@ def suggest(
         notes.append(
             "No weights were given, so stock ones are assumed. Give your own with --weight or --pilot."
         )
-    require_cues(used, [*CUES, *own_cues(study)], "--weight")
+    require_cues(used, [*CUES, *own_cues(study, used)], "--weight")
     if SONE_CUE in used:
         raise DeadpanError(f"{SONE_CUE} needs sound, and candidates are not rendered. Weigh velocity-curve.")
     if not any(weight > 0 for weight in used.values()):

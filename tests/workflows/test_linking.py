@@ -1,12 +1,11 @@
 """Cues in the report, listeners who respond to them, and choosing stimuli."""
 
 import json
-import re
 import shutil
-from urllib.parse import unquote
 
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 
 import deadpan
 from deadpan.analysis.linking.distances import CUES, LOUDNESS, TIMING
@@ -26,6 +25,10 @@ from deadpan.analysis.linking.distances import cue
 def first_note(one, other):
     return abs(one.velocity[0] - other.velocity[0]) / 10
 """
+PLAY_EACH = """async players => {
+  for (const player of players) { await player.play(); player.pause(); }
+  return players.map(player => player.duration);
+}"""
 
 
 def linked(folder, **options):
@@ -45,14 +48,19 @@ def test_cues_are_those_of_the_sounds_as_heard(study):
     pd.testing.assert_frame_equal(cue_distances(study).set_index("condition"), pairs)
 
 
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_report_names_the_cue_and_plays_its_pairs_from_any_folder(study, tmp_path):
     assert cli("simulate", study, "--listeners", 60, "--weight", "velocity-curve=2").exit_code == 0
     result = json.loads(cli("analyze", study, "--simulated", "--json", "-o", tmp_path / "else where").stdout)
     assert [row["cue"] for row in result["cue_weights"]["overall"] if row["found"]] == ["velocity-curve"]
     assert len(result["observer"]["conditions"]) == 3 and result["cue_weights"]["sets"]
-    page = (tmp_path / "else where" / "report.html").read_text(encoding="utf-8")
-    sounds = re.findall(r'<audio [^>]*src="([^"]+)"', page)
-    assert sounds and all((tmp_path / "else where" / unquote(sound)).is_file() for sound in sounds)
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
+        page.goto((tmp_path / "else where" / "report.html").as_uri())
+        page.get_by_text("Hear the pairs").click()
+        seconds = page.locator("audio").evaluate_all(PLAY_EACH)
+    assert len(seconds) == 12 and min(seconds) > 1
     assert len(pd.read_csv(tmp_path / "else where" / "cue-trials.csv")) == result["trials"]
 
 
@@ -90,6 +98,15 @@ def test_a_labs_own_cue(study):
     ):
         (study / "cues.py").write_text(OWN.replace("/ 10", fault))
         assert message in linked(study, simulated=True).findings[0]
+
+
+def test_the_slow_cue_is_measured_only_where_it_is_named(study):
+    name = "sensitivity-distance"
+    assert cue_distances(study, [name])[name].any()
+    deadpan.simulate(study, 6, weights={name: 1})
+    assert name not in linked(study, simulated=True).results.cues
+    edit(study, analysis={"cues": {"weigh": [name]}})
+    assert list(linked(study, simulated=True).results.weights.by_cue()) == [name]
 
 
 @pytest.mark.parametrize("paradigm", ["abx", "oddity", "similarity"])

@@ -100,6 +100,11 @@ CUES = {
 }
 TIMING = ["tempo", "tempo-curve", "note-timing", "asynchrony", "articulation", "pedalling"]
 LOUDNESS = ["level", "velocity-curve"]
+# Slow, so it is measured only where it is named, and then as a lab's own cue is.
+SENSITIVITY = "sensitivity-distance"
+MEANINGS = {name: cue.meaning for name, cue in CUES.items()} | {
+    SENSITIVITY: "5 in the velocity that the notes and metre add to each onset (RMS)"
+}
 
 
 @dataclass(frozen=True)
