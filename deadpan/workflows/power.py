@@ -5,21 +5,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
 
-from deadpan.analysis.perception.measures import planned_contrasts
 from deadpan.analysis.perception.power import (
     FEWEST_LISTENERS,
-    Outcome,
     PowerStudy,
-    Rate,
     Size,
-    fewest_listeners,
-    simulate_analyses,
 )
-from deadpan.analysis.perception.sensitivity import estimate_sensitivity
-from deadpan.core.errors import DeadpanError, suggest
+from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath
 from deadpan.core.parallel import cluster
 from deadpan.experiment.observers import Model
@@ -28,17 +21,12 @@ from deadpan.report.power import power_findings, power_sections
 from deadpan.study.folder import Study
 from deadpan.study.manifest import current_manifest
 from deadpan.workflows.hearing import LAPSE, NEEDS_WEIGHTS, NOISE, CueEffects, study_hearing
-from deadpan.workflows.power_inputs import ASSUMED_SOUND_S, Effects, Schedules
+from deadpan.workflows.power_inputs import ASSUMED_SOUND_S, SDS, Effects, Schedules, pilot_effects
+from deadpan.workflows.power_search import Simulator
 from deadpan.workflows.responses import load_responses
-from deadpan.workflows.simulate import ByCondition
+from deadpan.workflows.simulate import ByCondition, by_condition
 
 MOST_LISTENERS, MOST_RUNS, MOST_MATERIAL = 5000, 100_000, 60
-_SDS = {
-    "listener_sd": "participant",
-    "within_sd": "participant:condition",
-    "excerpt_sd": "excerpt:condition",
-    "pair_sd": "pair:condition",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,104 +52,6 @@ class Power:
             "assumed": found.assumed,
             "notes": found.notes,
         }
-
-
-def _laid_over(known: Mapping[str, float], given: ByCondition | None) -> dict[str, float]:
-    given = given if isinstance(given, Mapping) else {} if given is None else {"*": given}
-    for name in set(given) - {*known, "*"}:
-        raise DeadpanError(f"The study has no condition '{name}'. {suggest(name, known)}")
-    return {name: float(given.get(name, given.get("*", value))) for name, value in known.items()}
-
-
-def _from_pilot(trials: pd.DataFrame, usual: Effects) -> Effects:
-    """A small pilot often puts a variance at zero, so its SDs only ever raise the usual ones."""
-    found = estimate_sensitivity(trials)
-    if found.task != "same-different" or not found.fit.converged or found.shrunk:
-        raise DeadpanError(
-            "The pilot needs same/different trials, and both answers in each kind. Give --dprime."
-        )
-    means = found.conditions.pivot(index="condition", columns="measure", values="estimate")
-    for name in set(usual.dprime) - set(means.index):
-        raise DeadpanError(
-            f"The pilot has no trials of the condition '{name}', only {', '.join(means.index)}."
-        )
-    sds: dict[str, Any] = {}
-    for name, group in _SDS.items():
-        # A pair's term is an intercept, but moves d′, as only different pairs vary.
-        terms = [term for term in found.fit.random_effects if term.group == group]
-        slopes = [term for term in terms if term.names == ["signal"]] or terms
-        sds[name] = max([getattr(usual, name), *(float(term.sd.iloc[0]) for term in slopes)])
-    dprime, criterion = (means.loc[list(usual.dprime), name].to_dict() for name in ("dprime_yesno", "c"))
-    return Effects(dprime, criterion, **sds)
-
-
-class _Simulator:
-    """The planted effects are the planned contrasts that are not zero or, failing those, the d′ that are not.
-
-    For listeners who weigh cues all conditions differ a little, so there it is the declared contrasts or,
-    failing those, the reference condition's d′. They can hear no material but the study's own.
-    """
-
-    def __init__(self, schedules: Schedules, effects: Effects | CueEffects, runs: int, seed: int) -> None:
-        self.schedules, self.effects, self.runs, self.seed = schedules, effects, runs, seed
-        self.contrasts, self.outcomes = schedules.spec.analysis.contrasts, dict[Size, Outcome]()
-        labels, weights = planned_contrasts(schedules.conditions, self.contrasts)
-        dprimes = np.array([effects.dprime[name] for name in schedules.conditions])
-        self.truth, self.verdict = np.sign((weights @ dprimes).round(9)), "claimed"
-        self.names = [f"{name} against {labels['reference']}" for name in labels["condition"]]
-        self.names = labels["condition"] if self.contrasts else self.names
-        self.listening = isinstance(effects, CueEffects)
-        common = float(dprimes.mean())
-        if not self.truth.any() or (self.listening and not self.contrasts):
-            self.truth, self.verdict, common = np.sign(dprimes), "detected", 0.0
-            self.truth[1:] *= not self.listening
-            self.names = [f"{name} against chance" for name in schedules.conditions]
-        self.null: Effects | CueEffects = (
-            effects.guessing()
-            if isinstance(effects, CueEffects)
-            else replace(
-                effects,
-                dprime=dict.fromkeys(effects.dprime, common),
-                model=effects.model if common else "yes-no",
-            )
-        )
-        if not self.truth.any():
-            raise DeadpanError(
-                "The d′ to test is 0, so there is nothing to find. Change --dprime or --weight."
-            )
-
-    def _run(self, size: Size, effects: Effects | CueEffects) -> tuple[dict[str, np.ndarray], float]:
-        trials, hours = self.schedules.trials(size)
-        label = "{} listeners, {} excerpts, {} performers".format(*size)
-        return simulate_analyses(
-            trials, effects, self.runs, self.seed, contrasts=self.contrasts, label=label
-        ), hours
-
-    def __call__(self, size: Size) -> Outcome:
-        if size not in self.outcomes:
-            found, hours = self._run(size, self.effects)
-            shares = (found[self.verdict] == self.truth).mean(axis=0).tolist()
-            rates = {
-                n: Rate(share, self.runs)
-                for n, share, real in zip(self.names, shares, self.truth, strict=True)
-                if real
-            }
-            self.outcomes[size] = Outcome(size, hours, rates, int((~found["converged"]).sum()))
-        return self.outcomes[size]
-
-    def false_positives(self, size: Size) -> Rate:
-        return Rate(float(self._run(size, self.null)[0][self.verdict].any(axis=1).mean()), self.runs)
-
-    def smallest(self, planned: Size, target: float, most: int) -> Outcome | None:
-        """With the planned material if that can reach the target, or else with twice the excerpts."""
-        for size in (planned, planned._replace(excerpts=2 * planned.excerpts))[: 2 - self.listening]:
-
-            def power_of(listeners: int, size: Size = size) -> Rate:
-                return self(size._replace(listeners=listeners)).power
-
-            if listeners := fewest_listeners(power_of, size.listeners, target, most):
-                return self(size._replace(listeners=listeners))
-        return None
 
 
 def _schedules(study: Study, notes: list[str]) -> Schedules:
@@ -233,7 +123,7 @@ def power(
     effects = Effects(dict.fromkeys(names, 1.0), dict.fromkeys(names, 0.0), model)
     if pilot is not None:
         is_study = not isinstance(pilot, pd.DataFrame) and Path(pilot, "study.toml").exists()
-        effects = _from_pilot(load_responses(pilot, pilot=is_study).trials, effects)
+        effects = pilot_effects(load_responses(pilot, pilot=is_study).trials, effects)
         notes.append(
             "A pilot's effects are rough. If one is larger than the smallest that matters, plan for the latter."
         )
@@ -242,12 +132,12 @@ def power(
         notes.append(
             "No effect was given, so a stock one is assumed. Give your own with --dprime or --pilot."
         )
-    sds = dict(zip(_SDS, (listener_sd, within_sd, excerpt_sd, pair_sd), strict=True))
+    sds = dict(zip(SDS, (listener_sd, within_sd, excerpt_sd, pair_sd), strict=True))
     given: dict[str, Any] = {name: sd for name, sd in sds.items() if sd is not None}
     effects = replace(
         effects,
-        dprime=_laid_over(effects.dprime, dprime),
-        criterion=_laid_over(effects.criterion, criterion),
+        dprime=by_condition(effects.dprime, dprime),
+        criterion=by_condition(effects.criterion, criterion),
         **given,
     )
     lowest = 0 if model == "differencing" else -20
@@ -274,7 +164,7 @@ def power(
         )
     elif (noise, lapse) != (NOISE, LAPSE):
         raise DeadpanError(NEEDS_WEIGHTS)
-    simulate, smallest = _Simulator(schedules, listening or effects, runs, seed), None
+    simulate, smallest = Simulator(schedules, listening or effects, runs, seed), None
     with cluster(scheduler):
         simulate(planned)
         if curves:

@@ -3,12 +3,15 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from deadpan.analysis.linking.distances import PAIR
 from deadpan.analysis.perception.power import Size
+from deadpan.analysis.perception.sensitivity import estimate_sensitivity
+from deadpan.core.errors import DeadpanError
 from deadpan.experiment.observers import Model, chance_of_different
 from deadpan.experiment.schedule import Scheduler
 from deadpan.music.arrays import Floats
@@ -18,6 +21,13 @@ from deadpan.study.stimulus_spec import ExcerptSpec
 
 ANSWER_S = 2.0
 ASSUMED_SOUND_S = 15.0
+# Each SD of `Effects`, and the group of the default model that estimates it.
+SDS = {
+    "listener_sd": "participant",
+    "within_sd": "participant:condition",
+    "excerpt_sd": "excerpt:condition",
+    "pair_sd": "pair:condition",
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,28 @@ class Effects:
             shift = pairs[low, high, condition] * different
             dprime, criterion = dprime + shift, criterion - shift / 2 * (self.model == "yes-no")
         return chance_of_different(self.model, dprime, criterion, different)
+
+
+def pilot_effects(trials: pd.DataFrame, usual: Effects) -> Effects:
+    """A small pilot often puts a variance at zero, so its SDs only ever raise the usual ones."""
+    found = estimate_sensitivity(trials)
+    if found.task != "same-different" or not found.fit.converged or found.shrunk:
+        raise DeadpanError(
+            "The pilot needs same/different trials, and both answers in each kind. Give --dprime."
+        )
+    means = found.conditions.pivot(index="condition", columns="measure", values="estimate")
+    for name in set(usual.dprime) - set(means.index):
+        raise DeadpanError(
+            f"The pilot has no trials of the condition '{name}', only {', '.join(means.index)}."
+        )
+    sds: dict[str, Any] = {}
+    for name, group in SDS.items():
+        # A pair's term is an intercept, but moves d′, as only different pairs vary.
+        terms = [term for term in found.fit.random_effects if term.group == group]
+        slopes = [term for term in terms if term.names == ["signal"]] or terms
+        sds[name] = max([getattr(usual, name), *(float(term.sd.iloc[0]) for term in slopes)])
+    dprime, criterion = (means.loc[list(usual.dprime), name].to_dict() for name in ("dprime_yesno", "c"))
+    return Effects(dprime, criterion, **sds)
 
 
 class Schedules:

@@ -25,13 +25,15 @@ MOST_LISTENERS = 100_000
 ByCondition = float | Mapping[str, float]
 
 
-def _by_condition(values: ByCondition, conditions: list[str], default: float) -> dict[str, float]:
-    if not isinstance(values, Mapping):
-        return dict.fromkeys(conditions, float(values))
-    for name in values:
-        if name not in (*conditions, "*"):
-            raise DeadpanError(f"The study has no condition '{name}'. {suggest(name, conditions)}")
-    return {name: values.get(name, values.get("*", default)) for name in conditions}
+def by_condition(usual: Mapping[str, float], given: ByCondition | None) -> dict[str, float]:
+    """`given`, which is one number or a number by condition with "*" for the rest, laid over `usual`."""
+    given = given if isinstance(given, Mapping) else {} if given is None else {"*": given}
+    for name, value in given.items():
+        if name not in (*usual, "*"):
+            raise DeadpanError(f"The study has no condition '{name}'. {suggest(name, usual)}")
+        if not math.isfinite(value):
+            raise DeadpanError(f"d′ and the criterion must be finite numbers, not {value}.")
+    return {name: float(given.get(name, given.get("*", value))) for name, value in usual.items()}
 
 
 def simulate(
@@ -55,8 +57,10 @@ def simulate(
     """
     study = Study.open(folder)
     stimuli, conditions = current_manifest(study), list(study.spec.conditions)
-    if not 1 <= listeners <= MOST_LISTENERS or min(listener_sd, excerpt_sd) < 0:
-        raise DeadpanError(f"Simulate from 1 to {MOST_LISTENERS} listeners, with SDs of 0 or more.")
+    if not 1 <= listeners <= MOST_LISTENERS or not all(
+        0 <= sd < math.inf for sd in (listener_sd, excerpt_sd)
+    ):
+        raise DeadpanError(f"Simulate from 1 to {MOST_LISTENERS} listeners, with finite SDs of 0 or more.")
     hearing, details = None, {}
     if weights:
         if dprime not in (None, {}) or excerpt_sd or model != "yes-no":
@@ -68,16 +72,13 @@ def simulate(
     elif (noise, lapse) != (NOISE, LAPSE):
         raise DeadpanError(NEEDS_WEIGHTS)
     population = Population(
-        _by_condition({} if dprime is None else dprime, conditions, 1.0),
-        _by_condition(criterion, conditions, 0.0),
+        by_condition(dict.fromkeys(conditions, 1.0), dprime),
+        by_condition(dict.fromkeys(conditions, 0.0), criterion),
         model,
         listener_sd,
         excerpt_sd,
         seed,
     )
-    numbers = [*population.dprime.values(), *population.criterion.values(), listener_sd, excerpt_sd]
-    if not all(map(math.isfinite, numbers)):
-        raise DeadpanError("d′, the criterion and the SDs must be finite numbers.")
     details, population = asdict(population) | details, replace(population, hearing=hearing)
     scheduler, journals = Scheduler(study.spec, stimuli), []
     for old in read_journals(study, "simulated"):  # reading proves that no real session strayed in

@@ -109,6 +109,7 @@ def test_the_search_finds_the_fewest_listeners(effect, start, target):
         ({"listeners": 10**6}, "listeners must be from"),
         ({"target": 80}, "target power must be"),
         ({"excerpt_sd": -1}, "An SD must be"),
+        ({"criterion": float("nan")}, "must be finite"),
         ({"performers": 1}, "performers must be"),
     ],
 )

@@ -46,18 +46,21 @@ def curves_figure(panel: Panel, a: str, b: str) -> Figure:
 
 def means_figure(panel: Panel) -> Figure:
     def draw(canvas: Canvas) -> None:
-        order = panel.tempo.mean().sort_values().index
+        overall = shape.summary(panel).set_index("name")["overall_bpm"].sort_values()
+        order = overall.index
         grid = canvas.subplots(1, len(panel.measures), sharey=True, squeeze=False)[0]
         for axes, (measure, values) in zip(grid, panel.measures.items(), strict=True):
             axes.errorbar(
                 values.mean()[order], range(len(order)), xerr=values.std()[order], fmt="o", markersize=4
             )
             axes.set_xlabel(f"{measure} ({unit_of(panel, measure) or 'units differ: see the table'})")
+        grid[0].plot(overall.to_numpy(), range(len(order)), "D", color=COLOURS[1], markersize=4, zorder=3)
         grid[0].set_yticks(range(len(order)), labels(panel)[order], fontsize=8)
         grid[0].set_ylim(-1, len(order))
 
     caption = (
-        "Mean and standard deviation. A recording's level also depends on its microphones and mastering."
+        "Mean and standard deviation over the events. Diamonds are the overall tempo, which is below the mean "
+        "where a performance lingers. A recording's level also depends on its microphones and mastering."
     )
     return figure("means", caption, draw, (9, list_height(panel)))
 

@@ -42,7 +42,7 @@ def _performances(panel: Panel, a: str, b: str) -> Section:
     blocks: list[Block] = []
     if len(speed := table.set_index("name")["overall_bpm"].dropna()):
         slow, fast = (f"{speed[name]:.0f} ({names[name]})" for name in (speed.idxmin(), speed.idxmax()))
-        blocks.append(Text(f"Tempo runs from {slow} to {fast} beats a minute.", "finding"))
+        blocks.append(Text(f"Overall tempo runs from {slow} to {fast} beats a minute.", "finding"))
     if (poor := panel.tempo.isna().mean() > 0.1 + 1 / len(panel.events)).any():
         shares = ", ".join(
             f"{names[name]} ({panel.curves[name].doubtful.mean():.0%})" for name in poor.index[poor]
