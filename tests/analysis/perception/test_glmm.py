@@ -13,7 +13,7 @@ from scipy.stats import chi2
 
 import deadpan
 from deadpan import DeadpanError, fit_glmm
-from deadpan.analysis.perception.glmm import optimise
+from deadpan.analysis.perception.glmm import crossing, curvature, optimise
 from deadpan.analysis.perception.glmm.design import build_design
 from deadpan.analysis.perception.glmm.fit import Model
 from deadpan.analysis.perception.glmm.laplace import Laplace
@@ -80,6 +80,28 @@ def test_the_gradient_is_exact(table, link):
     np.testing.assert_allclose(
         at(point).gradient, approx_fprime(point, lambda p: at(p).value, 1e-6), atol=2e-3
     )
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+@pytest.mark.parametrize("bar", ["|", "||"])
+def test_each_shortcut_gives_the_plain_fit(link, bar, monkeypatch):
+    """Each listener meets a few of many items, whose slopes do not vary."""
+    rng = np.random.default_rng(3)
+    who, item, x = np.arange(1200) // 4, rng.integers(110, size=1200), rng.normal(size=1200)
+    eta = x + rng.normal(0, 0.6, 300)[who] + rng.normal(0, 0.6, 110)[item]
+    yes = rng.binomial(6, 1 / (1 + np.exp(-eta)))
+    data = pd.DataFrame({"yes": yes, "no": 6 - yes, "x": x, "who": who, "item": item})
+    design = build_design(f"cbind(yes, no) ~ x + (1 | who) + (x {bar} item)", data)
+    model = Model(design, link)
+    assert isinstance(model.laplace.layout.crossing, crossing.SparseCrossing)
+    quick = model.fit()
+    monkeypatch.setattr(crossing, "_SMALL_TAIL", 1000)
+    monkeypatch.setattr(curvature, "_WORTH_FACTORING", 1000)
+    for at_once in (0, np.inf):
+        monkeypatch.setattr(optimise, "_AT_ONCE", at_once)
+        plain = Model(design, link).fit()
+        assert quick.converged and quick.loglik == pytest.approx(plain.loglik, abs=1e-7)
+        np.testing.assert_allclose(quick.covariance, plain.covariance, rtol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -7,30 +7,58 @@ to work at several parameter values at once.
 from functools import lru_cache
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
 
 from deadpan.analysis.perception.glmm.layout import Layout, Template
 from deadpan.music.arrays import Floats
 
 _identity = lru_cache(maxsize=2)(np.eye)
+_WORTH_FACTORING = 30
+
+
+def _by_cholesky(m: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """The inverse of I + MΣ and its pivots, in a third of the steps: with S² = Σ, it is S⁻¹(I + SMS)S."""
+    sd = np.sqrt(variances + 1e-100)
+    factor = dpotrf((m * sd * sd[:, None] + _identity(len(sd))).T, overwrite_a=True)[0]
+    pivots = factor.diagonal() ** 2
+    upper = dpotri(factor, overwrite_c=True)[0]
+    whole = upper + upper.T
+    np.fill_diagonal(whole, upper.diagonal())
+    return (whole * sd / sd[:, None])[None], pivots
 
 
 class _Blocks:
     """Independent blocks with information `m`, which all have the Σ that `template` lays out."""
 
+    pivots: Floats | None = None
+
     def __init__(self, m: Floats, template: Template, padded: Floats) -> None:
         self.m, self.template, self.sigma = m, template, padded.take(template.numbers, -1)
-        self.single = single = m.shape[-1] == 1
-        self.product = np.multiply if single else np.matmul
-        self.k = self.product(m, self.sigma) + _identity(m.shape[-1])
-        self.inverse = np.reciprocal(self.k) if single else np.linalg.inv(self.k)
-        self.covariance = self.product(self.sigma, self.inverse)
+        self.single = (size := m.shape[-1]) == 1
+        self.product = np.multiply if self.single else np.matmul
+        if self.single:
+            self.k = m * self.sigma + 1.0
+            self.inverse, self.pivots = np.reciprocal(self.k), self.k[..., 0, 0]
+        elif template.diagonal and size > _WORTH_FACTORING and m.size == size * size:
+            self.inverse, self.pivots = _by_cholesky(m[0], self.sigma[0, 0])
+        else:
+            self.k = (m * self.sigma if template.diagonal else m @ self.sigma) + _identity(size)
+            self.inverse = np.linalg.inv(self.k)
+        self.covariance = self.sigma_times(self.inverse)
+
+    def sigma_times(self, blocks: Floats) -> Floats:
+        return self.sigma.mT * blocks if self.template.diagonal else self.sigma @ blocks
 
     def log_determinant(self) -> Floats:
-        return np.add.reduce(np.log(self.k[..., 0, 0]) if self.single else np.linalg.slogdet(self.k)[1], -1)
+        return np.add.reduce(np.linalg.slogdet(self.k)[1] if self.pivots is None else np.log(self.pivots), -1)
 
     def slopes(self, less: Floats | None = None) -> Floats:
         """The log determinant's derivative by each covariance parameter."""
-        each = self.product(self.inverse, self.m)
+        if self.template.diagonal:
+            each = np.add.reduce(self.inverse * self.m, -1)
+            total = np.add.reduce(each if less is None else each - less.diagonal(0, -1, -2), -2)
+            return total.dot(self.template.by_parameter)
+        each = self.inverse @ self.m
         total = np.add.reduce(each if less is None else each - less, -3).reshape(*self.m.shape[:-3], -1)
         return total.take(self.template.filled, -1).dot(self.template.by_parameter)
 
@@ -45,11 +73,10 @@ class Curvature:
         self.shape = shape = *self.lead, layout.blocks, size
         self.head = _Blocks(flat[..., : cut * size].reshape(*shape, size), layout.head_template, padded)
         if layout.tail_template:
-            self.cross = flat[..., cut * size : -tail * tail].reshape(*shape, tail)
-            joined = *self.lead, cut, tail
-            self.coupling = self.head.product(self.head.covariance, self.cross).reshape(joined)
+            self.cross = flat[..., cut * size : -tail * tail].reshape(*shape, -1)
+            self.coupling = self.head.product(self.head.covariance, self.cross)
             own = flat[..., -tail * tail :].reshape(*self.lead, tail, tail)
-            rest = own - self.cross.reshape(joined).mT @ self.coupling
+            rest = own - layout.crossing.gram(self.cross, self.coupling)
             self.tail = _Blocks(rest[..., None, :, :], layout.tail_template, padded)
 
     def times(self, vectors: Floats) -> Floats:
@@ -62,9 +89,9 @@ class Curvature:
         blocks = head.reshape(*self.shape, columns.shape[-1])
         result = self.head.product(self.head.covariance, blocks).reshape(head.shape)
         if layout.tail:
-            passed = columns[..., layout.cut :, :] - self.coupling.mT @ head
+            passed = columns[..., layout.cut :, :] - layout.crossing.transposed_times(self.coupling, head)
             tail = self.tail.covariance[..., 0, :, :] @ passed
-            result = np.concatenate([result - self.coupling @ tail, tail], -2)
+            result = np.concatenate([result - layout.crossing.times(self.coupling, tail), tail], -2)
         return result.mT.reshape(vectors.shape)
 
     def determinant(self) -> tuple[Floats, Floats, Floats]:
@@ -74,10 +101,10 @@ class Curvature:
             return head.log_determinant(), head.slopes(), layout.products(head.covariance.reshape(*lead, -1))
         tail = self.tail
         passed = head.product(head.inverse, self.cross)
-        spread = (passed.reshape(self.coupling.shape) @ tail.covariance[..., 0, :, :]).reshape(passed.shape)
+        spread = layout.crossing.within(passed, tail.covariance[..., 0, :, :])
         through_tail = spread @ passed.mT
-        own = head.covariance + head.product(head.product(head.sigma, through_tail), head.sigma)
-        parts = own, head.product(-2 * head.sigma, spread), tail.covariance
+        own = head.covariance + head.sigma_times(head.sigma_times(through_tail).mT)
+        parts = own, -2 * head.sigma_times(spread), tail.covariance
         return (
             head.log_determinant() + tail.log_determinant(),
             head.slopes(through_tail) + tail.slopes(),

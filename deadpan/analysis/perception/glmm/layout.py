@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from deadpan.analysis.perception.glmm.crossing import crossing
 from deadpan.analysis.perception.glmm.design import RandomTerm
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats, Ints
@@ -74,11 +75,13 @@ def _matrix(columns: Ints, values: Floats, width: int) -> tuple[Product, Product
 
 
 class Template:
-    """Which covariance parameter fills each entry of a block of Σ (`count`: none)."""
+    """Which covariance parameter fills each entry of a block of Σ (`count`: none), or of its diagonal alone."""
 
     def __init__(self, numbers: Ints, count: int) -> None:
-        flat = numbers.ravel()
-        self.numbers, self.filled = numbers[None], (flat < count).nonzero()[0]
+        self.diagonal = np.count_nonzero(numbers < count) == len(numbers)
+        self.numbers = numbers.diagonal()[None, None] if self.diagonal else numbers[None]
+        flat = self.numbers.ravel()
+        self.filled = (flat < count).nonzero()[0]
         self.by_parameter = (flat[self.filled, None] == np.arange(count)).astype(float)
 
 
@@ -134,20 +137,20 @@ class Layout:
 
     def _products(self, columns: Ints, values: Floats, in_head: int) -> tuple[Product, Product]:
         cut, size, tail, rows = self.cut, self.size, self.tail, len(columns)
-        heads, tails = (
-            (columns[:, :in_head], values[:, :in_head]),
-            (columns[:, in_head:] - cut, values[:, in_head:]),
-        )
-        parts = [(heads, (heads[0] % max(size, 1), heads[1]), size, 0)]
+        heads = columns[:, :in_head], values[:, :in_head]
+        parts, length = [(heads, (heads[0] % max(size, 1), heads[1]), size, 0)], cut * size
         if tail:
-            parts += [(heads, tails, tail, cut * size), (tails, tails, tail, cut * (size + tail))]
+            tails = columns[:, in_head:] - cut, values[:, in_head:]
+            self.crossing = across = crossing(columns[:, 0] // size, size, tails[0], tail)
+            parts.append((heads, (across.places, tails[1]), across.width, length))
+            parts.append((tails, tails, tail, length + cut * across.width))
+            length += cut * across.width + tail * tail
         places = [
             (a[0][:, :, None] * width + start + b[0][:, None]).reshape(rows, -1)
             for a, b, width, start in parts
         ]
         products = [(a[1][:, :, None] * b[1][:, None]).reshape(rows, -1) for a, b, *_ in parts]
-        width = cut * (size + tail) + tail * tail
-        return _matrix(np.concatenate(places, axis=1), np.concatenate(products, axis=1), width)
+        return _matrix(np.concatenate(places, axis=1), np.concatenate(products, axis=1), length)
 
 
 def lower_numbers(k: int) -> Ints:
