@@ -174,6 +174,7 @@ def write_audit(study: Study, audit: Audit) -> list[Path]:
         subtitle=f"Build {rows[0].build}: {len(rows)} stimuli at one gain of {rows[0].gain_db:+.0f} dB. "
         + (study.spec.credit or ""),
         banner="The performers are simulated." if study.spec.simulated_performers else "",
+        spare_others=False,
     )
     tables = (block for section in sections for block in section.blocks if isinstance(block, Table))
     return [page, *(page.with_name(f"{table.name}.csv") for table in tables)]

@@ -7,12 +7,11 @@ from deadpan.core.errors import DeadpanError
 from deadpan.core.files import write_file
 
 
-def replace_files(
-    folder: Path, label: str, files: Mapping[str, str | bytes], *, spare_others: bool = False
-) -> None:
+def replace_files(folder: Path, label: str, files: Mapping[str, str | bytes], *, spare_others: bool) -> None:
     """Remove what was last written under `label`, and write `files`, which are named relative to `folder`.
 
-    With `spare_others`, a file of the same name that came from elsewhere is an error.
+    With `spare_others`, a file of the same name that came from elsewhere is an error. Only a folder
+    that is deadpan's own does without.
     """
     record = folder / f".{label}.files"
     listed = record.read_text(encoding="utf-8").splitlines() if record.exists() else []

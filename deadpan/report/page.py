@@ -160,8 +160,15 @@ def page_files(
 
 
 def write_page(
-    path: Path, title: str, sections: Sequence[Section], *, subtitle: str = "", banner: str = ""
+    path: Path,
+    title: str,
+    sections: Sequence[Section],
+    *,
+    subtitle: str = "",
+    banner: str = "",
+    spare_others: bool = True,
 ) -> Path:
-    """Write the page, and each of its tables as CSV beside it, in place of the last version's."""
-    replace_files(path.parent, path.name, page_files(path, title, sections, subtitle=subtitle, banner=banner))
+    """Write the page, and each of its tables as CSV beside it, as `replace_files` does."""
+    files = page_files(path, title, sections, subtitle=subtitle, banner=banner)
+    replace_files(path.parent, path.name, files, spare_others=spare_others)
     return path

@@ -191,5 +191,6 @@ def power(
         power_sections(results),
         subtitle=f"{runs} simulated studies for each design · Seed {seed}",
         banner="Every listener on this page is simulated.",
+        spare_others=False,
     )
     return Power(path, power_findings(results), results)

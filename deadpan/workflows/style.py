@@ -17,8 +17,6 @@ from deadpan.core.files import StrPath
 from deadpan.music.corpora.mazurkabl import MAZURKABL, MazurkaBL
 from deadpan.report.style import write_style_report
 
-_FILES = ("report.html", "confusion.csv", "fits.csv", "models.csv", "likelihoods.csv")
-
 
 def _labelled(
     path: Path | None, label: str | None, data: StrPath | None, periods: tuple[int, int] | None
@@ -61,8 +59,6 @@ def model_style(
     """
     if (labels and periods) or not (labels or periods or performers) or (label and not labels):
         raise DeadpanError("Give one source of labels: a table (with --label), --periods, or --performers.")
-    if labels and output and Path(labels).resolve() in [Path(output, name).resolve() for name in _FILES]:
-        raise DeadpanError(f"{labels} would be written over. Choose another folder for the output.")
     found, credit = _labelled(Path(labels) if labels else None, label, data, periods)
     for what, wanted in (("performer", performers), ("piece", pieces)):
         if kept := spelt(wanted, (getattr(curves, what) for curves, _ in found), what):
