@@ -20,6 +20,7 @@ NOTE_SIGNS = {
     "staccato": {"staccato", "staccatissimo", "spiccato"},
     "fermata": {"fermata"},
 }
+_HAIRPINS = {"<": "crescendo", ">": "diminuendo"}
 _SIGN_COLUMNS = ["part", "measure", "offset", "text", "line"]
 
 
@@ -36,9 +37,11 @@ class MarkedScore:
     repeat_quarters: tuple[float, ...] = ()
 
 
-def _signs(element: Any) -> list[tuple[str, str]]:
+def _signs(element: Any, lyrics: bool) -> list[tuple[str, str]]:
     """Each sign's text and, for a slur or a hairpin, which line it starts or stops."""
-    found = []
+    found = [
+        (_HAIRPINS.get(sung.text, sung.text or ""), "") for sung in element.iterfind("lyric/text") if lyrics
+    ]
     for sign in element.iter("dynamics", "words", "wedge", "slur"):
         kind, line = sign.get("type"), sign.tag + sign.get("number", "1")
         if sign.tag == "dynamics":
@@ -50,7 +53,7 @@ def _signs(element: Any) -> list[tuple[str, str]]:
     return found
 
 
-def _written(root: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _written(root: Any, lyrics: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Notes and signs by measure and quarters into it. Each note's id in `root` becomes its row."""
     notes: list[tuple[Any, ...]] = []
     signs: list[tuple[Any, ...]] = []
@@ -65,12 +68,12 @@ def _written(root: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
                 elif element.tag in ("backup", "forward"):
                     now += length if element.tag == "forward" else -length
                 elif element.tag == "direction":
-                    signs += [(part, measure, now, *sign) for sign in _signs(element)]
+                    signs += [(part, measure, now, *sign) for sign in _signs(element, lyrics)]
                 elif element.tag == "note":
                     if element.find("chord") is None:
                         start, now = now, now + length
                     tags = {sign.tag for sign in element.iterfind("notations//*")}
-                    signs += [(part, measure, start, *sign) for sign in _signs(element)]
+                    signs += [(part, measure, start, *sign) for sign in _signs(element, lyrics)]
                     marks = [bool(tags & names) for names in NOTE_SIGNS.values()]
                     notes.append((element.get("id", f"n{len(notes)}"), part, measure, start, *marks))
                     element.set("id", str(len(notes) - 1))
@@ -98,12 +101,13 @@ def _part_names(root: Any) -> tuple[str, ...]:
     return tuple(names.get(part.get("id"), "") for part in root.findall("part"))
 
 
-def read_marked(path: Path) -> MarkedScore:
+def read_marked(path: Path, *, lyrics: bool = False) -> MarkedScore:
+    """With `lyrics`, these count as signs too, where < and > start a hairpin."""
     if path.suffix.lower() not in MUSICXML_SUFFIXES:
         raise DeadpanError(f"{path} is not MusicXML, so it has no markings. Export the score as MusicXML.")
     with reading(path, "a score") as partitura:
         root = read_document(path)
-        parts, (notes, signs) = _part_names(root), _written(root)
+        parts, (notes, signs) = _part_names(root), _written(root, lyrics)
         repeats = read_signs(max(root.findall("part"), key=lambda part: len(part.findall("measure"))))
         score = document_score(root, path, partitura)
     row, dash, playing = np.char.partition(score.id, "-").T

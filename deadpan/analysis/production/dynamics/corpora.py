@@ -24,18 +24,19 @@ def mazurka_names(folder: Path | None) -> list[str]:
 
 
 def mazurka(folder: Path | None, name: str) -> Piece:
-    """Markings come from the corpus's tables, as its scores have next to none."""
+    """Markings come from the corpus's tables, and from its scores, which write nearly all of theirs as lyrics."""
     corpus = MazurkaBL(folder)
     recordings, path = corpus.recordings(name), corpus.score_path(name)
     assert path
-    marked, first = read_marked(path), recordings[0]
+    marked, first = read_marked(path, lyrics=True), recordings[0]
     starts = marked.score.bars.start_quarters
     # Beats are matched bar by bar: some scores have overfull bars.
     quarters = np.maximum.accumulate(starts[np.minimum(first.bar, len(starts)) - 1] + first.beat)
-    events = first.to_frame()[["bar", "beat", "position_beats"]].assign(quarters=quarters)
+    events = first.to_frame()[["bar", "beat", "beats_in_bar", "position_beats"]].assign(quarters=quarters)
     words = pd.concat([corpus.markings(name), corpus.markings(name, dynamics=True)])
     start = quarters[np.minimum(words["event"], len(quarters) - 1)]
     signs = pd.DataFrame({"part": 0, "text": words["marking"].to_numpy(), "start": start, "end": np.nan})
+    signs = pd.concat([marked.signs.assign(part=0), signs], ignore_index=True)
     piece = Piece.of(name, replace(marked, signs=signs), ["piano"] * len(marked.parts), events)
     # A doubtful beat is one of under 50 ms, which says nothing against its loudness.
     return replace(piece, played=[replace(Played.of(each), loudness=each.loudness) for each in recordings])

@@ -1,6 +1,6 @@
 """The paper's three models (section 3.3), trained by `training.train`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -123,5 +123,9 @@ def go_on(
     return Model(model.names, train(model.trained.network, recipe, lessons, validation, rng, model.trained))
 
 
-def fit_network(kind: str, pieces: Sequence[Piece], target: Target, rng: np.random.Generator) -> Model:
-    return go_on(untrained(kind, pieces, rng), [(piece, piece.mean(target)) for piece in pieces], rng)
+def fit_network(
+    kind: str, pieces: Sequence[Piece], target: Target, rng: np.random.Generator
+) -> Callable[[Piece], Floats]:
+    """Predictions are centred: a standardised target has a mean of 0, even in a piece that is p throughout."""
+    model = go_on(untrained(kind, pieces, rng), [(piece, piece.mean(target)) for piece in pieces], rng)
+    return lambda piece: (curve := model(piece)) - curve.mean()

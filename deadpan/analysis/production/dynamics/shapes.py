@@ -26,7 +26,9 @@ _WORDS = {
     "ritardando": r"\brit|\brall|smorz|calando|morendo|meno mosso",
     "accelerando": r"accel|stretto|string|pi[uù] mosso|agitato",
     "a tempo": r"a tempo|tempo (i|primo)\b",
-    "dolce": r"dolc|sotto voce|mezza voce|legg",
+    "dolce": r"dolc|legg|delicat|legatiss",
+    "sotto voce": r"(sotto|mezza) voce",
+    "animato": r"\banima|\bvivo|appassionat",
     "marcato": r"\bmarc|con forza|con fuoco|risoluto|energico",
     "pizzicato": r"\bpizz",
     "arco": r"\barco",
@@ -34,12 +36,13 @@ _WORDS = {
     "slur": r"^slur$",
 } | {name: rf"^(sempre |subito |sub\. ?|pi[uù] )*({words})\b" for name, words in _LEVELS.items()}
 _RAMPS = ("crescendo", "diminuendo", "ritardando", "accelerando")
+_MOODS = ("dolce", "sotto voce", "marcato", "animato")
 # What ends each lasting sign and, in quarters, the furthest it reaches if it is a word.
 _ENDS: dict[str, tuple[tuple[str, ...], float]] = {
     **dict.fromkeys(DYNAMICS, (tuple(DYNAMICS), np.inf)),
     **dict.fromkeys(_RAMPS[:2], ((*DYNAMICS, *_RAMPS[:2]), 24)),
     **dict.fromkeys(_RAMPS[2:], (("a tempo", *DYNAMICS, *_RAMPS[2:]), 12)),
-    **dict.fromkeys(("dolce", "marcato"), ((*DYNAMICS, "dolce", "marcato"), 48)),
+    **dict.fromkeys(_MOODS, ((*DYNAMICS, *_MOODS), 48)),
     "pizzicato": (("arco", "pizzicato"), np.inf),
 }
 _TICKS = 960
