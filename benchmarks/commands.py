@@ -52,7 +52,7 @@ JOBS = {
     "render a/p0.mid -o sounds": "render(['a/p0.mid'], 'sounds')",
     "loudness take.wav --measure sone": "loudness('take.wav', 'sone')",
     "compare a --score a/a.musicxml": "compare(deadpan.performance_curves(['a'], score='a/a.musicxml'), 'out')",
-    "rhythm --bars {bars} -o rhythm": "rhythm(bars={bars}, output='rhythm')",
+    "rhythm my.rules -o rhythm": "rhythm('my.rules', output='rhythm')",
     f"model sequence corpus {BEST[0]}": f"model_sequence('corpus', {BEST[1]}, output='sequence')",
     f"model markings corpus --markings marks.csv {BEST[0]}": (
         f"model_markings('corpus', markings='marks.csv', {BEST[1]}, output='markings')"
@@ -83,6 +83,9 @@ def make(folder, n, seed):
         material.piece_of(folder / piece, 32 * n, names[:8], seed)
     material.sound_of(folder / "a" / "p0.mid", folder / "take.wav")
     material.trials_of(26 * n, seed).to_csv(folder / "trials.csv", index=False)
+    (folder / "my.rules").write_text(
+        f"axiom: {'AB' * 20 * n}\ngenerations: 1\nA = forward 0.5\nB = turn random"
+    )
     marks = [f"{p},{bar},{('p', 'a tempo', 'f')[bar % 3]}" for p in "abcd" for bar in range(1, 32 * n, 4)]
     (folder / "marks.csv").write_text("\n".join(["piece,bar,marking", *marks]))
     labels = [f"{p}/p{k}.mid,p{k},{p},{p}/{p}.musicxml,{'xy'[k % 2]}" for p in "abcd" for k in range(8)]
@@ -118,7 +121,7 @@ def run(folder, *arguments):
 
 def finishing(folder, n, command, call):
     """The command's seconds and MB, or those of the call if there is one."""
-    values = {"listeners": 26 * n, "bars": 20 * n}
+    values = {"listeners": 26 * n}
     if command.startswith("relabel"):
         values["session"] = start_session(folder / "study").journal.header.session
     if not call:

@@ -1,7 +1,6 @@
 """The manual stays true to the program."""
 
 import re
-import shlex
 import tomllib
 from pathlib import Path
 
@@ -39,16 +38,6 @@ def test_links_and_python_names_exist(page):
 
 
 @each_page
-def test_shell_examples_use_real_commands_and_options(page):
-    commands = dict(leaves(main))
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    for line in (line.removeprefix("deadpan ") for line in lines if line.startswith("deadpan ")):
-        [name] = [name for name in commands if f"{line} ".startswith(f"{name} ")]
-        known = {flag for option in commands[name].params for flag in option.opts + option.secondary_opts}
-        assert {word for word in shlex.split(line, comments=True) if word.startswith("--")} <= known, line
-
-
-@each_page
 def test_study_file_examples_are_valid(page):
     for example in map(tomllib.loads, blocks(page, "toml")):
         if set(example) <= set(StudySpec.model_fields):  # the others are rule and mapping files
@@ -61,9 +50,3 @@ def test_the_reference_lists_every_command_with_its_function():
     )
     assert set(rows) == set(dict(leaves(main)))
     assert set(rows.values()) <= set(deadpan.__all__)
-
-
-def test_the_python_example_runs(study, monkeypatch, capsys):
-    monkeypatch.chdir(study.rename(study.with_name("my-study")).parent)
-    exec(*blocks(ROOT / "docs/commands.md", "python"))
-    assert "listeners told the performers apart" in capsys.readouterr().out

@@ -17,6 +17,7 @@ from deadpan.report.outputs import replace_files
 from deadpan.report.page import Section, Text, page_files
 from deadpan.report.paradigms import paradigm_part
 from deadpan.report.part import Part
+from deadpan.study.erasure import note_output
 from deadpan.workflows.linking import linking_part
 from deadpan.workflows.responses import load_responses
 
@@ -95,6 +96,8 @@ def output_folder(responses: Responses, output: StrPath | None, name: str) -> Pa
     for file in responses.files:
         if file.resolve().parent == folder.resolve():
             raise DeadpanError(f"{file} lies in the folder that would be written. Choose another with -o.")
+    if output and responses.study:
+        note_output(responses.study, folder)
     return folder
 
 

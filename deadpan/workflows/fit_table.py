@@ -29,12 +29,8 @@ def _trials(responses: Responses, names: Sequence[str], text: Collection[str]) -
     untyped = trials.select_dtypes(["object", "string"]).drop(
         columns=ROLES.keys() - {"response"}, errors="ignore"
     )
-    typed = typed_table(
-        frame_cells(untyped),
-        "The analysed trials",
-        set(names) - set(trials.columns.difference(untyped.columns)),
-        text,
-    )
+    done = set(trials.columns.difference(untyped.columns))
+    typed = typed_table(frame_cells(untyped), "The analysed trials", set(names) - done, set(text) - done)
     table = trials.drop(columns=untyped.columns).join(typed)
     table.attrs = {
         "dropped": dict(responses.dropped.to_numpy()),

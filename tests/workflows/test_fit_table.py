@@ -30,6 +30,12 @@ def test_mapped_tables_keep_their_other_columns():
     assert table["signal"].tolist() == source["correct_answer"].map({"s": -0.5, "different": 0.5}).tolist()
 
 
+def test_a_group_may_be_headed_in_capitals():
+    source = simulated_table(2).rename(columns={"participant": "PARTICIPANT"})
+    table = fit_table([source], ["said_signal", "participant"], ["participant"], task="yes-no")
+    assert table["participant"].tolist() == source["PARTICIPANT"].tolist()
+
+
 def test_a_study_gives_its_trials_and_form_answers(study):
     deadpan.simulate(study, 2)
     table = fit_table([study], ["correct", "lessons_years"], simulated=True)

@@ -81,7 +81,3 @@ addEventListener("DOMContentLoaded", () => {
     }
   }
 });
-
-document.addEventListener("play", event => {
-  for (const audio of document.querySelectorAll("audio")) if (audio !== event.target) audio.pause();
-}, true);
