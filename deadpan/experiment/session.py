@@ -64,6 +64,15 @@ class Session:
         text = {True: step.right, False: step.wrong, None: step.late}[right]
         return Page(role="feedback", text=text, options=step.options)
 
+    @property
+    def instructions(self) -> Page | None:
+        """The page that explains the task, if this step begins with sound."""
+        if not isinstance(step := self.step, Listening):
+            return None
+        task = [getattr(other, "test", other.type) for other in self._plan]
+        page = self._plan[task.index(getattr(step, "test", step.type)) - 1]
+        return page if isinstance(page, Page) else None
+
     def _events(self) -> Iterator[str]:
         """What has happened at this step, the latest first."""
         index = self.index

@@ -16,6 +16,7 @@ ANNOTATION_SUFFIXES = (".txt", ".csv", ".tsv", ".lab", ".svl")
 
 _LOUDNESS = re.compile(r"loudness|dynamics|sones?\b|\bdb\b", re.IGNORECASE)
 _MARK = r'"?\.?\d'
+_COMMENT = re.compile(r'"?#(?!N/A|[A-Z/0]+[!?])')  # but not a spreadsheet's #DIV/0!
 _FEWEST_FRAMES_APART = 2000
 
 
@@ -40,7 +41,9 @@ def _cells(path: Path) -> tuple[pd.DataFrame, list[str], str]:
     # A tab before only some of the marks is an empty cell, and before all of them a margin.
     if not any(re.match(_MARK, line) for line in lines):
         lines = [line.removeprefix("\t") for line in lines]
-    filled = {place: line for place, line in enumerate(lines, 1) if line.strip(",;|") and line[0] != "#"}
+    filled = {
+        place: line for place, line in enumerate(lines, 1) if line.strip(",;|") and not _COMMENT.match(line)
+    }
     marks = [line for line in filled.values() if re.match(_MARK, line)]
     if not marks:
         raise DeadpanError(f"{path} holds no marks. Each line should begin with a time in seconds.")
@@ -95,7 +98,7 @@ def _text(path: Path, rate: int | None) -> pd.DataFrame:
     marks = pd.DataFrame({"time_s": times, "label": ""})
     # A column of values may as well hold tempo, so it is loudness only where the file says so.
     values = [place for place, name in enumerate(names) if _LOUDNESS.search(name) and place in cells]
-    if not values and cells.shape[1] == 3 and _LOUDNESS.search(preamble):
+    if not values and cells.shape[1] >= 3 and _LOUDNESS.search(preamble):
         values = [1]
     if values:
         marks["loudness"] = cells[values[0]].map(_number)
@@ -121,8 +124,8 @@ def read_annotations(path: Path, rate: int | None = None) -> pd.DataFrame:
 
 def labelled_bars(labels: pd.Series) -> dict[str, pd.Series]:
     """`bar` and `beat` from labels like 12.3 (a two-level counter), `bar` from whole numbers, or neither."""
-    if labels.str.fullmatch(r"\d{1,6}").all():
-        return {"bar": labels.astype(int)} if not labels.duplicated().mean() > 0.5 else {}
+    if labels.str.fullmatch(r"\d{1,6}(\.0)?").all():
+        return {"bar": labels.astype(float).astype(int)} if not labels.duplicated().mean() > 0.5 else {}
     if not labels.str.fullmatch(r"\d{1,6}[.,]\d{1,3}").all():
         return {}
     bar, beat = (part.astype(int) for _, part in labels.str.split("[.,]", expand=True).items())

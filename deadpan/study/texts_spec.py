@@ -112,7 +112,7 @@ class TextsSpec(Section):
     no_sound: Text = "The sound has failed, and the session is paused.\n\nPlease call the experimenter."
     not_saved: Text = "Nothing more can be saved, and the session is paused.\n\nPlease call the experimenter."
     ask_id: Text = "Participant id"
-    id_hint: Text = "The next free id is shown. Use a code, never a name."
+    id_hint: Text = "The next free id is shown. To continue a session, type its id. Never type a name."
     same_listener: Text = (
         "{participant} is unfinished: started {started}, with {answered} of {trials} trials answered.\n\n"
         "Is this the same listener, come to continue?"

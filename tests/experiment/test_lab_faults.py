@@ -39,6 +39,7 @@ def test_escape_and_kills_resume_the_same_schedule_for_the_same_listener(lab, tm
     for number, key in zip((3, 4, 5), "zmz", strict=True):
         player = lab.deadpan("run", study, *["--participant", "p1"] * (number != 4)).pid
         lab.answer("p1 is unfinished", "y")
+        lab.answer("^You will hear", "space")
         lab.answer(f"Trial {number} .*Were", key)
         lab.see(f"Trial {number + 1}")
         time.sleep(rng.uniform(0, 2))
@@ -48,6 +49,7 @@ def test_escape_and_kills_resume_the_same_schedule_for_the_same_listener(lab, tm
         wait_for(lambda p=player: not p.is_running() or p.status() == "zombie", "the sound to stop")
     lab.deadpan("run", study, "--participant", "p1")
     lab.answer("p1 is unfinished", "y")
+    lab.answer("^You will hear", "space")
     lab.answer("Trial 6 .*Were", "m")
     lab.answer("That was the end", "space")
     lab.finish()

@@ -225,3 +225,13 @@ def test_clipping_and_unsafe_levels_are_refused_with_a_remedy_that_works(study):
 def test_the_reference_noise_has_its_stated_level():
     noise = reference_noise(44100, 5)
     assert 20 * np.log10(noise.std()) == pytest.approx(-26, abs=0.1) and np.abs(noise).max() < 0.5
+
+
+def test_each_sound_knows_the_instructions_to_show_after_a_restart(study):
+    edit(study, task={"screening": ["huggins", "antiphase"]})
+    session, shown = start_session(study), {}
+    while not session.over:
+        shown[getattr(session.step, "test", session.step.type)] = session.instructions
+        take_step(session)
+    assert "three noises" in shown["huggins"].text and "three tones" in shown["antiphase"].text
+    assert shown["trial"].text.startswith("You will hear two") and shown["page"] is None

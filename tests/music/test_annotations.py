@@ -43,6 +43,9 @@ def test_a_layer_file(tmp_path):
         ("n/a\t1.1\n1.0\t1.2\n", None, "line 1: 'n/a' is not a time"),
         ("\t1.1\n1.0\t1.2\n", None, "line 1: '' is not a time"),
         ("0.5\t1.1\n\t1.2\n1.5\t1.3\n", None, "line 2: '' is not a time"),
+        ("0.5\n#DIV/0!\n1.5\n", None, "line 2: '#DIV/0!' is not a time"),
+        ("#N/A,1.1\n1.0,1.2\n", None, "line 1: '#N/A' is not a time"),
+        ("0.5\n1.1e9\n", None, "Give times in seconds"),
         ("0.5\n1.0\n0.5\n", None, "two marks at 0.5 s"),
         ("22050\n44100\n", None, "unit is unclear"),
         ("500\n1000\n1500\n", 44100, "unit is unclear"),
@@ -58,6 +61,8 @@ def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, rate, message):
 def test_values_are_loudness_only_where_the_file_says_so(tmp_path):
     assert "loudness" not in read(tmp_path, "TIME,VALUE,LABEL\n0.5,120,a\n1.0,110,b\n")
     assert read(tmp_path, "time,Loudness\n0.5,12\n1.0,11\n")["loudness"].tolist() == [12, 11]
+    for text in ('"###type:"\t"values"\t"dB"\n"0.5"\t"12"\t"1"\n', "### dB\n0.5\t12\t1\tnote\n"):
+        assert read(tmp_path, text)["loudness"].tolist() == [12]
 
 
 @pytest.mark.parametrize(
@@ -66,6 +71,7 @@ def test_values_are_loudness_only_where_the_file_says_so(tmp_path):
         ("0.3 1.1 1.2 2.1", {"bar": [0, 1, 1, 2], "beat": [2, 0, 1, 0]}),
         ("1,1 1,2 2,1", {"bar": [1, 1, 2], "beat": [0, 1, 0]}),
         ("1 2 3 1 2 3 4", {"bar": [1, 2, 3, 1, 2, 3, 4]}),
+        ("1.0 2.0 3.0", {"bar": [1, 2, 3]}),
         ("1 2 3 1 2 3 1 2 3", {}),
         ("49.5 62.6 58.7", {}),
         ("a b", {}),

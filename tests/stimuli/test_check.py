@@ -37,6 +37,13 @@ def test_check_names_an_unusable_take(study):
     assert "rise_3.mid" in other_piece and "fall_3.mid cannot be read as MIDI" in empty
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_manifest_saved_from_a_spreadsheet_is_named(study, encoding):
+    path = study / "build/manifest.csv"
+    path.write_text(path.read_text().replace(",", ";"), encoding=encoding)
+    assert "manifest.csv is damaged, perhaps by being saved from a spreadsheet" in deadpan.check(study)[0]
+
+
 def test_check_knows_what_a_heard_build_allows(study, monkeypatch):
     edit(study, conditions=LEVELLED)
     deadpan.build(study)

@@ -26,8 +26,13 @@ class Presenter:
     def present(self) -> None:
         """Run until the end, or until the listener stops."""
         session = self._session
+        # After a restart, no sound may play before the listener has the headphones on.
+        reminder = session.instructions
         while not session.over:
             try:
+                if reminder:
+                    self._console.choose(View(reminder.text), reminder.options)
+                    reminder = None
                 self._step()
             except Escape:
                 self._pause("escape")

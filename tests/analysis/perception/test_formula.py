@@ -119,9 +119,10 @@ def test_any_text_gives_a_design_or_an_explanation(formula):
         "y ~ I(__import__('os'))",
         "y ~ " + "(" * 2000 + "x" + ")" * 2000,
         "y ~ " + "+".join("x" * 2000),
+        "y ~ " + "I(" * 12 + "x" + ("+x" * 150 + ")") * 12,
         "y ~ " + "*".join(f"I(x + {n})" for n in range(40)),
     ],
-    ids=["r", "python", "deep", "long", "explosive"],
+    ids=["r", "python", "deep", "long", "long and deep", "explosive"],
 )
 def test_code_and_endless_formulas_are_refused(formula):
     with pytest.raises(DeadpanError, match=r"no function|more than"):

@@ -8,6 +8,7 @@ from deadpan.core.errors import DeadpanError, suggest
 
 LONGEST_FORMULA = 5000
 _DEEPEST = 200
+_TOO_DEEP = f"The formula has more than {_DEEPEST} terms or brackets. Shorten it."
 _NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{_NAME}|`[^`\\]+`)"
@@ -86,12 +87,11 @@ class _Reader:
 
     def expression(self, binding: int, depth: int) -> Node:
         if depth > _DEEPEST:
-            raise DeadpanError(f"The formula has more than {_DEEPEST} terms or brackets. Shorten it.")
+            raise DeadpanError(_TOO_DEEP)
         left = self.operand(depth)
         while _BINDING.get(sign := self.tokens[-1][1], 0) > binding:
             self.tokens.pop()
-            depth += 1
-            left = Node(sign, "", (left, self.expression(_BINDING[sign] - (sign == "^"), depth)))
+            left = Node(sign, "", (left, self.expression(_BINDING[sign] - (sign == "^"), depth + 1)))
         return left
 
 
@@ -101,4 +101,10 @@ def read_expression(formula: str, functions: Sequence[str]) -> Node:
     reader = _Reader(formula, functions)
     tree = reader.expression(0, 0)
     reader.expect("")
+    # A long sum is read in a loop, but is as deep a tree as brackets make.
+    level = [tree]
+    for _ in range(_DEEPEST):
+        level = [arg for node in level for arg in node.args]
+    if level:
+        raise DeadpanError(_TOO_DEEP)
     return tree
