@@ -11,6 +11,7 @@ from pathlib import Path
 from deadpan.core.errors import DeadpanError
 
 StrPath = str | os.PathLike[str]
+AUDIO_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".ogg", ".opus", ".mp3", ".caf", ".w64")
 
 # 64 bits: short enough for a file name, and a million sounds collide once in 40 million studies.
 _HASH_LENGTH = 16

@@ -71,10 +71,10 @@ def _require_small_workbook(path: Path) -> None:
 def _sheet(path: Path, sheet: str | None) -> pd.DataFrame:
     from python_calamine import CalamineError
 
-    _require_small_workbook(path)
     try:
+        _require_small_workbook(path)
         sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
         raise ValueError(error) from None
     if sheet and sheet not in sheets:
         raise DeadpanError(f"{path} has no sheet '{sheet}'. {suggest(sheet, sheets)}")
@@ -100,7 +100,7 @@ def read_grid(path: Path, sheet: str | None) -> pd.DataFrame:
         if path.suffix.lower() in WORKBOOKS:
             return _sheet(path, sheet).map(str)
         return _records(path).fillna("").map(str) if path.suffix.lower() == ".json" else _delimited(path)
-    except (ValueError, RecursionError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, RecursionError, csv.Error) as error:
         raise DeadpanError(
             f"{path} cannot be read as a table ({str(error).strip()}). Save it again."
         ) from None

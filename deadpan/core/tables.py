@@ -102,7 +102,11 @@ def respelt(cells: pd.DataFrame, wanted: Collection[str]) -> pd.DataFrame:
 def typed_table(
     cells: pd.DataFrame, source: object, names: Iterable[str], text: Collection[str]
 ) -> pd.DataFrame:
-    """Cells as columns of numbers, booleans or text. See `read_table`."""
+    """Cells as columns of numbers, booleans or text.
+
+    `names` and `text` are the columns that the caller will use, where present. They are found in any letter
+    case and take the caller's spelling, and a doubtful cell in one is an error. Those in `text` stay labels.
+    """
     wanted = [*names, *text]
     table = pd.DataFrame(
         {
@@ -112,17 +116,6 @@ def typed_table(
     ).reset_index(drop=True)
     table.attrs = cells.attrs
     return table
-
-
-def read_table(
-    path: Path, names: Iterable[str] = (), *, text: Collection[str] = (), sheet: str | None = None
-) -> pd.DataFrame:
-    """A table as people save it, with columns of numbers, booleans or text.
-
-    `names` and `text` are the columns that the caller will use, where present. They are found in any letter
-    case and take the caller's spelling, and a doubtful cell in one is an error. Those in `text` stay labels.
-    """
-    return typed_table(read_cells(path, sheet), path, names, text)
 
 
 def _as_text(cell: object) -> object:

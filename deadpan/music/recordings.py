@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from deadpan.core.errors import DeadpanError
+from deadpan.core.files import AUDIO_SUFFIXES
 from deadpan.music.alignment import read_aligned
 from deadpan.music.annotations import ANNOTATION_SUFFIXES, labelled_bars, read_annotations
 from deadpan.music.curves import Curves, Per, score_events, timed_events
@@ -19,7 +20,6 @@ from deadpan.music.score import Score
 from deadpan.music.scorefile import MIDI_SUFFIXES
 from deadpan.music.streaming import stream_audio
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".mp3", ".ogg", ".opus")
 _KINDS = {"midi": MIDI_SUFFIXES, "marks": ANNOTATION_SUFFIXES, "audio": AUDIO_SUFFIXES}
 _KIND_OF = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes}
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from deadpan.stimuli.excerpts import Take, blaming, mean_velocity, median_bpm
+from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.instruments.base import Instrument
 from deadpan.stimuli.manipulations import known_manipulations
 from deadpan.stimuli.manipulations.base import Context, Manipulation
@@ -21,6 +22,10 @@ def study_manipulations(study: Study) -> dict[str, Manipulation]:
 def study_chains(study: Study) -> dict[str, list[Link]]:
     known = study_manipulations(study)
     return {name: read_chain(chain, known, study.root) for name, chain in study.spec.conditions.items()}
+
+
+def study_instrument(study: Study) -> Instrument:
+    return open_instrument(study.spec.instrument or default_instrument(), study.spec.stimuli.rate, study.root)
 
 
 def usable_takes(study: Study, takes: Sequence[Take]) -> dict[Source, Take]:

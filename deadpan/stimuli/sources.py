@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deadpan.music.scorefile import SCORE_SUFFIXES
@@ -73,3 +73,12 @@ def find_sources(study: Study, excerpt: str) -> list[Source]:
             take = ".".join(filter(None, parts)) or "1"
             sources.append(Source(excerpt, fields["performer"], take, playing, path, match))
     return sources
+
+
+def condition_sources(study: Study, excerpt: str, condition: str) -> list[Source]:
+    """An excerpt's takes. Ready-made audio may have a file for each condition."""
+    spec = study.spec.excerpts[excerpt]
+    filled = spec.model_copy(update={"takes": spec.takes.replace("{condition}", condition)})
+    return find_sources(
+        replace(study, spec=study.spec.model_copy(update={"excerpts": {excerpt: filled}})), excerpt
+    )

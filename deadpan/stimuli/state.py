@@ -2,26 +2,17 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from deadpan import __version__
 from deadpan.core.files import hash_file, hash_value, write_file
 from deadpan.stimuli.instruments import find_soundfont
-from deadpan.stimuli.sources import Source, find_sources, score_file
+from deadpan.stimuli.sources import condition_sources, score_file
 from deadpan.study.folder import Study
 
 Stamps = dict[str, list[int] | None]
-
-
-def condition_sources(study: Study, excerpt: str, condition: str) -> list[Source]:
-    """An excerpt's takes. Ready-made audio may have a file for each condition."""
-    spec = study.spec.excerpts[excerpt]
-    filled = spec.model_copy(update={"takes": spec.takes.replace("{condition}", condition)})
-    return find_sources(
-        replace(study, spec=study.spec.model_copy(update={"excerpts": {excerpt: filled}})), excerpt
-    )
 
 
 def source_files(study: Study) -> list[Path]:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from deadpan.music.performance import Performance
-from deadpan.stimuli.conditions import study_chains
+from deadpan.stimuli.conditions import study_chains, study_instrument
 from deadpan.stimuli.drafts import Drafter
 from deadpan.stimuli.excerpts import OnBad
 from deadpan.stimuli.freezing import frozen_rows, heard_builds, require_unchanged
-from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.instruments.base import Instrument
 from deadpan.stimuli.recipes import Recipe
 from deadpan.stimuli.state import State
@@ -21,10 +20,6 @@ def estimated_level_db(performance: Performance) -> float:
     """The energy struck each second, if amplitude goes as the square of velocity. Only differences mean anything."""
     seconds = performance.offset_s.max() - performance.onset_s.min()
     return float(10 * np.log10(((performance.velocity / 127) ** 4).sum() / seconds) + performance.gain_db)
-
-
-def study_instrument(study: Study) -> Instrument:
-    return open_instrument(study.spec.instrument or default_instrument(), study.spec.stimuli.rate, study.root)
 
 
 def unrendered(study: Study, on_bad: OnBad) -> Iterator[tuple[Recipe, Performance]]:

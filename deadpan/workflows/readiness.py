@@ -9,11 +9,11 @@ from deadpan.core.files import StrPath
 from deadpan.experiment.paradigms import paradigm_for
 from deadpan.experiment.schedule import Scheduler, require_few_trials
 from deadpan.stimuli.check import source_problems
+from deadpan.stimuli.conditions import study_instrument
 from deadpan.stimuli.excerpts import passages
 from deadpan.stimuli.prepared import Prepared
-from deadpan.stimuli.sources import score_file
-from deadpan.stimuli.state import condition_sources
-from deadpan.stimuli.unrendered import rehearse, study_instrument
+from deadpan.stimuli.sources import condition_sources, score_file
+from deadpan.stimuli.unrendered import rehearse
 from deadpan.study.folder import Study
 
 

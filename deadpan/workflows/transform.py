@@ -10,21 +10,20 @@ from typing import Any
 import numpy as np
 
 from deadpan.core.errors import DeadpanError, suggest
-from deadpan.core.files import StrPath, require_apart, write_file
+from deadpan.core.files import AUDIO_SUFFIXES, StrPath, require_apart, write_file
 from deadpan.music.alignment import read_aligned
 from deadpan.music.midi import midi_bytes
 from deadpan.music.passage import Passage
 from deadpan.music.performance import Performance
 from deadpan.music.scorefile import MUSICXML_SUFFIXES, read_score
-from deadpan.stimuli.conditions import study_manipulations
+from deadpan.stimuli.conditions import study_instrument, study_manipulations
 from deadpan.stimuli.excerpts import blaming, median_bpm, prepare, with_lead_in
-from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.manipulations import BUILT_IN
 from deadpan.stimuli.manipulations.base import Context, Manipulation
 from deadpan.stimuli.manipulations.chain import Link, apply_chain, read_chain
 from deadpan.study.folder import Study
 from deadpan.study.spec import StudySpec
-from deadpan.study.stimulus_spec import AUDIO_SUFFIXES, STANDARD_CONDITIONS, Chain
+from deadpan.study.stimulus_spec import STANDARD_CONDITIONS, Chain
 
 Step = str | dict[Any, Any] | Manipulation
 Condition = Step | Sequence[Step]
@@ -115,7 +114,7 @@ def manipulate(
             raise DeadpanError(f"The take '{name}' plays other notes or repeats, so the two cannot be mixed.")
     instrument = None
     if any("gain" in link.declared or link.step.name not in BUILT_IN for link in links):
-        instrument = open_instrument(spec.instrument or default_instrument(), spec.stimuli.rate, source.root)
+        instrument = study_instrument(source)
     context = Context(
         bpm=bpm or median_bpm(list(takes.values())),
         velocity=velocity or round(float(np.mean([take.velocity.mean() for take in takes.values()]))),

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deadpan import DeadpanError
-from deadpan.core.tables import read_cells, read_table, write_table
+from deadpan.core.tables import read_cells, typed_table, write_table
 
 CLEAN = "who,level,x,y\nann,High,1.5,1\nann,High,1200.25,0\nbob,Low,-3,1\nbob,High,,0\n"
 EXPECTED = {
@@ -38,6 +39,10 @@ SAVED = {
 def saved(tmp_path, text, name="t.csv"):
     (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
     return tmp_path / name
+
+
+def read_table(path, names=(), text=(), sheet=None):
+    return typed_table(read_cells(path, sheet), path, names, text)
 
 
 def values(path, **options):
@@ -102,3 +107,11 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, texts):
     assert read_cells(path)["text"].tolist() == texts
     for cell in pd.read_csv(path, dtype=str)["text"]:
         assert cell[0] not in "=+-@" or len(cell) == 1 or cell[1:].replace(",", "").replace(" ", "").isdigit()
+
+
+def test_a_workbook_with_a_damaged_directory_is_refused(tmp_path):
+    pd.read_csv(saved(tmp_path, CLEAN)).to_excel(path := tmp_path / "t.xlsx")
+    # Each member then claims to need version 25.5 of the zip format.
+    path.write_bytes(re.sub(rb"(?s)(PK\x01\x02..).", lambda found: found[1] + b"\xff", path.read_bytes()))
+    with pytest.raises(DeadpanError, match=r"t\.xlsx cannot be read"):
+        read_cells(path)
