@@ -8,7 +8,6 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from deadpan.analysis.production.performers.data import TARGETS, Target
 from deadpan.analysis.production.performers.experiments import (
     MODELS,
     Grid,
@@ -22,6 +21,7 @@ from deadpan.analysis.production.performers.folds import FEWEST, SETTINGS, Setti
 from deadpan.analysis.production.performers.marking_features import Split
 from deadpan.analysis.production.performers.mazurkas import NOT_IN_SEQUENCES
 from deadpan.analysis.production.performers.statistics import between_settings, comparisons, summarise
+from deadpan.analysis.production.targets import TARGETS, Target
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.report.page import write_page
@@ -61,7 +61,7 @@ def needs(setting: Setting, target: Target, marked: bool) -> str:
         else f"{FEWEST} pieces by one performer"
     )
     kind = "tempo" if target == "tempo" else "dynamic"
-    have = f"{target} values" + (f" and {kind} markings (see --markings)" if marked else "")
+    have = f"{target} values" + (f" and {kind} markings (in the score, or from --markings)" if marked else "")
     return f"A {setting}-based model of {target} needs {company}, with {have}."
 
 
@@ -116,9 +116,9 @@ def model_sequence(
 ) -> ModelResults:
     """Predict each beat from those before it, and write `output/report.html`.
 
-    `source` is a study folder or a table of beats, with a table of `markings` if wanted. Without it the
-    takes are MazurkaBL's, of which `data` is a local copy. `model`, `setting` and `target` default to all.
-    Finished fits are kept in `output/cache`.
+    `source` is a study folder or a table of beats; a table of `markings` replaces those of its scores.
+    Without a source the takes are MazurkaBL's, of which `data` is a local copy. `model`, `setting` and `target`
+    default to all. Finished fits are kept in `output/cache`.
     """
     found = material(source, data, markings, pieces, without=NOT_IN_SEQUENCES)
     plan = Plan("sequence", Path(output, "cache"), grid, seed=seed)

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from deadpan.analysis.production.performers.data import Notes, Piece, Take
 from deadpan.analysis.production.performers.mazurkas import mazurka_takes
+from deadpan.analysis.production.performers.score_markings import placed, written_markings
 from deadpan.analysis.production.style.labels import spelt
 from deadpan.core.cells import as_labels, as_numbers, fault, fold
 from deadpan.core.errors import DeadpanError, suggest
@@ -21,11 +23,19 @@ from deadpan.music.curves import Curves, score_events
 from deadpan.music.score import Score
 from deadpan.music.scorefile import read_score
 from deadpan.stimuli.excerpts import blaming, load_takes
-from deadpan.stimuli.sources import find_sources
+from deadpan.stimuli.sources import find_sources, score_file
 from deadpan.study.folder import Study
 
-# Each piece's takes, and its score if it has one.
-Played = dict[str, tuple[list[Curves], Score | None]]
+
+class Playings(NamedTuple):
+    """One piece's takes and, if it has a score, the part that they play and its file."""
+
+    takes: list[Curves]
+    score: Score | None
+    file: Path | None
+
+
+Played = dict[str, Playings]
 
 
 @dataclass(frozen=True)
@@ -67,7 +77,8 @@ def _from_table(path: Path) -> Played:
     scores = cache(read_score)
     for (piece, performer, take), rows in table.groupby(keys, sort=False):
         name, file = "/".join(filter(None, (performer, piece, take))), labels.at[rows.index[0], "score"]
-        takes, score = played.setdefault(piece, ([], scores(path.parent / file) if file else None))
+        written = path.parent / file if file else None
+        takes, score, _ = played.setdefault(piece, Playings([], written and scores(written), written))
         if score:
             events = score_events(score, "beat")
             if len(events) != len(rows):
@@ -87,7 +98,8 @@ def _from_study(study: Study) -> Played:
             performer = take.source.performer
             name = f"{performer}/{excerpt}/{take.source.take}"
             curves = Curves.from_performance(take.performance, name=name, piece=excerpt, performer=performer)
-            played.setdefault(excerpt, ([], take.performance.score))[0].append(curves)
+            playings = Playings([], take.performance.score, score_file(study, excerpt))
+            played.setdefault(excerpt, playings).takes.append(curves)
     return played
 
 
@@ -101,7 +113,7 @@ def _markings(path: Path, played: Played) -> dict[str, pd.DataFrame]:
         piece = cells.at[row, "piece"]
         if fold(piece) not in names:
             raise DeadpanError(f"{path}, row {row}: there is no piece '{piece}'. {suggest(piece, played)}")
-        curves = played[names[fold(piece)]][0][0]
+        curves = played[names[fold(piece)]].takes[0]
         events = np.flatnonzero((curves.bar == bar) & (np.floor(curves.beat) == np.floor(beats[row]) - 1))
         if not len(events):
             raise DeadpanError(
@@ -112,14 +124,19 @@ def _markings(path: Path, played: Played) -> dict[str, pd.DataFrame]:
 
 
 def pieces_of(played: Played, markings: StrPath | None) -> dict[str, Piece]:
-    words = _markings(Path(markings), played) if markings else {}
+    """Without a table of `markings`, each piece has those of its score."""
+    if markings:
+        words = _markings(Path(markings), played)
+    else:
+        read = cache(written_markings)
+        words = {name: placed(read(p.file), p.score) for name, p in played.items() if p.file and p.score}
     return {
         name: Piece.of(
             takes[0],
             words.get(name),
             Notes.of(score, score_events(score, "beat")["quarters"].to_numpy()) if score else None,
         )
-        for name, (takes, score) in played.items()
+        for name, (takes, score, _) in played.items()
     }
 
 
@@ -151,6 +168,6 @@ def material(
     known, kept = pieces_of(played, markings), spelt(pieces, played, "piece") or played
     with blaming(source):
         takes = [
-            Take.of(curves, known[name]) for name in played if name in kept for curves in played[name][0]
+            Take.of(curves, known[name]) for name in played if name in kept for curves in played[name].takes
         ]
     return Material(takes, simulated=bool(study and study.spec.simulated_performers))

@@ -7,11 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from deadpan.analysis.production.performers.best import Forecaster, fit_best
-from deadpan.analysis.production.performers.data import TARGETS, Piece, Take, Target
+from deadpan.analysis.production.performers.data import Piece, Take
 from deadpan.analysis.production.performers.experiments import eligible
 from deadpan.analysis.production.performers.folds import SETTINGS, Setting
 from deadpan.analysis.production.performers.storage import load_forecaster, save_forecaster
 from deadpan.analysis.production.style.labels import spelt
+from deadpan.analysis.production.targets import TARGETS, Target
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.core.seeds import stream
@@ -19,7 +20,7 @@ from deadpan.music.curves import Curves
 from deadpan.music.scorefile import read_score
 from deadpan.workflows.compare import performance_curves
 from deadpan.workflows.performer_models import choices, needs
-from deadpan.workflows.performer_takes import material, pieces_of
+from deadpan.workflows.performer_takes import Playings, material, pieces_of
 
 
 def model_fit(
@@ -65,8 +66,10 @@ def _piece(model: Forecaster, curves: Curves, score: StrPath | None, markings: S
         raise DeadpanError(f"A score-based model knows only its own pieces. Name one with --piece. {names}")
     if not score and all(piece.notes for piece in known.values()):
         raise DeadpanError(f"This model reads the score. Give --score, or a --piece that it knows. {names}")
-    written = read_score(Path(score)) if score and any(piece.notes for piece in known.values()) else None
-    return pieces_of({curves.piece: ([curves], written)}, markings)[curves.piece]
+    file = Path(score) if score and any(piece.notes for piece in known.values()) else None
+    return pieces_of({curves.piece: Playings([curves], file and read_score(file), file)}, markings)[
+        curves.piece
+    ]
 
 
 def model_apply(

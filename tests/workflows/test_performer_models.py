@@ -8,11 +8,13 @@ import pytest
 
 from deadpan.core.errors import DeadpanError
 from deadpan.music.curves import Curves
+from deadpan.music.scorefile import read_score
 from deadpan.workflows.performer_models import model_markings, model_sequence
 from deadpan.workflows.performer_takes import material
 from deadpan.workflows.surprise import model_apply, model_fit
 from tests.support.performers import beat_table, marking_table
-from tests.support.studies import cli, small_study
+from tests.support.scores import BACK, musicxml, note
+from tests.support.studies import STYLES, add_take, cli, edit, small_study
 
 
 @pytest.fixture(autouse=True)
@@ -115,6 +117,74 @@ def test_a_study_is_modelled_and_a_midi_take_applied(tmp_path):
     table = pd.read_csv(io.StringIO(done.stdout))
     assert table["beat"].tolist() == [1, 2, 3, 1, 2, 3]
     assert np.isfinite(table["surprise"]).all()
+
+
+def marked_score(path):
+    """Four bars of quarter notes, of which the first two are repeated."""
+
+    def sign(xml):
+        return f"<direction><direction-type>{xml}</direction-type></direction>"
+
+    def notes(steps):
+        return "".join(note(step, quarters=1) for step in steps)
+
+    pause = note("G", "<notations><fermata/></notations>", 2)
+    return musicxml(
+        path,
+        [
+            sign("<words>Allegro\n vivace</words>") + sign("<dynamics><p/></dynamics>") + notes("CDEF"),
+            notes("GA") + sign("<dynamics><f/></dynamics>") + notes("BA") + BACK,
+            notes("E")
+            + sign('<wedge type="crescendo"/>')
+            + notes("C")
+            + pause
+            + sign('<wedge type="stop"/>'),
+            sign("<words>a tempo</words>") + "<note><rest/><duration>1</duration></note>" + notes("FDC"),
+        ],
+    )
+
+
+def words(takes):
+    return [f"{event} {marking}" for event, marking, _ in takes[0].piece.markings.to_numpy()]
+
+
+def test_markings_come_from_the_score_unless_a_table_gives_them(tmp_path):
+    marked_score(tmp_path / "air.musicxml")
+    pd.DataFrame({"piece": "air", "performer": "ann", "score": "air.musicxml", "time_s": range(24)}).to_csv(
+        "t.csv"
+    )
+    expected = [
+        "0 allegro",
+        "0 p",
+        "6 f",
+        "8 allegro",
+        "8 p",
+        "14 f",
+        "17 crescendo",
+        "18 fermata",
+        "20 a tempo",
+    ]
+    assert words(material("t.csv", None, None, ()).takes) == expected
+    (tmp_path / "words.csv").write_text("piece,bar,marking\nair,3,ff\n")
+    assert words(material("t.csv", None, "words.csv", ()).takes) == ["16 ff"]
+
+
+def test_a_studys_markings_follow_its_excerpts_and_skipped_repeats(tmp_path):
+    study = small_study(tmp_path / "study")
+    path = marked_score(study / "scores" / "air.musicxml")
+    written = path.read_text()
+    path.write_text(written.replace(BACK, ""))
+    for performer in ("ann", "bob", "cy"):
+        add_take(study, performer, "air", 1, STYLES.get(performer, STYLES["ann"]))
+    path.write_text(written)
+    assert len(read_score(path)) == 22  # the takes leave out the repeat
+    end = {"score": "scores/air.musicxml", "takes": "takes/{performer}/air_{take}.mid", "bars": "3-4"}
+    edit(study, excerpts={"air": {}, "end": end})
+    takes = material(study, None, None, ()).takes
+    assert words(takes) == ["0 allegro", "0 p", "6 f", "9 crescendo", "10 fermata", "12 a tempo"]
+    assert words(takes[3:]) == ["1 crescendo", "2 fermata", "4 a tempo"]
+    found = model_markings(study, model="knn", setting="score", target="tempo")
+    assert found.errors.groupby("piece")["beats"].first().to_dict() == {"air": 3, "end": 2}
 
 
 class _Touch:

@@ -11,7 +11,9 @@ from deadpan.cli.common import FILE, PATH, csv_text, emit, json_option
 _SETTING = click.Choice(["score", "performer"])
 _TARGET = click.Choice(["tempo", "loudness"])
 _SOURCE_HELP = "SOURCE is a study folder or a table of beats. Without it, the takes are MazurkaBL's."
-_markings_option = click.option("--markings", type=FILE, help="A table of piece, bar, beat and marking.")
+_markings_option = click.option(
+    "--markings", type=FILE, help="A table of piece, bar, beat and marking, in place of the scores' markings."
+)
 
 
 def _together(*decorators: Callable) -> Callable:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from sklearn.ensemble import RandomForestRegressor
 
 from deadpan.analysis.production.performers import markings, sequence
-from deadpan.analysis.production.performers.best import best
+from deadpan.analysis.production.performers.best import best, fit_best
 from deadpan.analysis.production.performers.data import Notes, bar_mean
 from deadpan.analysis.production.performers.folds import SETTINGS, folds, inner_folds
 from deadpan.analysis.production.performers.jobs import Job, run_jobs
@@ -116,6 +116,27 @@ def test_the_process_forecasts_the_conditional_mean_of_a_gaussian():
     assert mean[5, 0] == pytest.approx(link @ np.linalg.solve(covariance[:5, :5], values[:5]), rel=1e-3)
     left = ahead[5] @ covariance @ ahead[5] - link @ np.linalg.solve(covariance[:5, :5], link)
     assert variance[5] == pytest.approx(left, rel=1e-3)
+
+
+def test_the_last_bars_tempo_leaves_out_the_last_beat_which_has_none():
+    """All play alike, so the peers' mean is the truth at every beat."""
+    alike = [replace(TAKES[0], performer=name, name=name) for name in "abcd"]
+    seen = fit_best(alike[1:], "score", "tempo", np.random.default_rng(0), bar=True).view(alike[0])
+    np.testing.assert_allclose(seen.guess[:-1], alike[0].truth("tempo", bar=True)[:-1], atol=1e-5)
+
+
+def test_a_take_that_has_run_low_is_still_expected_to_peak_where_all_others_do():
+    def paused(index, level):
+        tempo = level * np.exp(np.random.default_rng(index).normal(0, 0.03, BEATS))
+        tempo[40] = 1
+        return replace(TAKES[0], performer=str(index), values=TAKES[0].values | {"tempo": tempo})
+
+    peers = [paused(index, level) for index, level in enumerate([0.3, 0.35, 0.4, 0.45, 0.5])]
+    expected = fit_best(peers, "score", "tempo", np.random.default_rng(0), bar=False).expect(paused(9, 0.2))[
+        0
+    ]
+    assert expected[39] == pytest.approx(0.2, abs=0.04)
+    assert expected[40] > 0.95
 
 
 def test_the_rhythm_is_that_of_the_highest_sounding_note():

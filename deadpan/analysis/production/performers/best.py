@@ -7,15 +7,18 @@ import numpy as np
 
 from deadpan.analysis.production.networks import FeedForward
 from deadpan.analysis.production.performers.best_features import View, view
-from deadpan.analysis.production.performers.data import TARGETS, Take, Target
+from deadpan.analysis.production.performers.data import Take
 from deadpan.analysis.production.performers.folds import Fold, Setting, inner_folds
 from deadpan.analysis.production.performers.jobs import Outcome
 from deadpan.analysis.production.performers.kernels import OFFSET, Peers, kernels, to_log
 from deadpan.analysis.production.performers.process import fit_weights
+from deadpan.analysis.production.targets import TARGETS, Target
 from deadpan.analysis.production.training import Example, Recipe, Trained, train
 from deadpan.music.arrays import Floats
 
 _SAMPLE_BEATS = 180
+# Keeps the pull near 0 where the takes say little about it.
+_PULL_RIDGE = 0.0025
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ def _peers(take: Take, takes: Sequence[Take]) -> dict[Target, Peers]:
 class Forecaster:
     """A fitted model. With `bar` it predicts the mean over the coming bar, and otherwise the coming beat.
 
-    `takes` are those it learnt from, and `calibration` scales its spread to its errors in validation.
+    `takes` are those it learnt from. `pull` draws it towards the peers where they near their maximum, and
+    `calibration` scales its spread to its errors. Both are fitted in validation.
     """
 
     setting: Setting
@@ -54,6 +58,7 @@ class Forecaster:
     takes: tuple[Take, ...]
     kernel_weights: Floats
     members: tuple[Trained, ...] = ()
+    pull: float = 0.0
     calibration: float = 1.0
 
     def peers(self, take: Take) -> dict[Target, Peers]:
@@ -65,12 +70,32 @@ class Forecaster:
     def expect(self, take: Take) -> tuple[Floats, Floats]:
         """The expected value at each beat, from the beats before it, and its standard error."""
         seen = self.view(take)
-        return _corrected(seen, self.members), seen.spread * self.calibration
+        return _pulled(seen, _corrected(seen, self.members), self.pull), seen.spread * self.calibration
 
 
 def _corrected(seen: View, members: Sequence[Trained]) -> Floats:
     correction = np.mean([member.predict(seen.x) for member in members], axis=0)
     return np.clip(seen.guess + (seen.guess + OFFSET) * correction, 0, 1)
+
+
+def _towards_peers(seen: View, expected: Floats) -> Floats:
+    return (seen.usual - expected) * seen.usual**4
+
+
+def _pulled(seen: View, expected: Floats, pull: float) -> Floats:
+    return np.clip(expected + pull * _towards_peers(seen, expected), 0, 1)
+
+
+def _fit_pull(model: Forecaster, views: dict[Take, View], held_out: dict[Take, Floats]) -> float:
+    """Least squares on the error as it is scored: take by take and, for bars, at the markings if any."""
+    along, size = 0.0, _PULL_RIDGE
+    for take, expected in held_out.items():
+        marked = take.piece.marked[model.target]
+        at = marked if model.bar and len(marked) else np.arange(len(expected))
+        error = (take.truth(model.target, bar=model.bar) - expected)[at]
+        step = _towards_peers(views[take], expected)[at] * ~np.isnan(error)
+        along, size = along + np.mean(step * np.nan_to_num(error)), size + np.mean(step**2)
+    return float(max(along / size, 0))
 
 
 def _example(take: Take, seen: View, model: Forecaster) -> Example:
@@ -94,15 +119,18 @@ def fit_best(
     model = replace(model, kernel_weights=fit_weights(samples))
     views = {take: model.view(take) for take in takes}
     examples = {take: _example(take, seen, model) for take, seen in views.items()}
-    members, errors = [], []
+    members, held_out = [], {}
     for inner in inner_folds(takes, setting, rng)[: 6 if bar else 3]:  # a bar's mean is the noisier lesson
         lessons, tests = ([examples[take] for take in part] for part in (inner.train, inner.test))
         members.append(train(design.network, design.recipe, lessons, tests, rng))
-        for take in inner.test:
-            error = take.truth(target, bar=bar) - _corrected(views[take], members[-1:])
-            errors.append(error / views[take].spread)
+        held_out |= {take: _corrected(views[take], members[-1:]) for take in inner.test}
+    pull = _fit_pull(model, views, held_out)
+    errors = [
+        (take.truth(target, bar=bar) - _pulled(views[take], expected, pull)) / views[take].spread
+        for take, expected in held_out.items()
+    ]
     calibration = float(np.sqrt(np.nanmean(np.concatenate(errors) ** 2)))
-    return replace(model, members=tuple(members), calibration=calibration)
+    return replace(model, members=tuple(members), pull=pull, calibration=calibration)
 
 
 def best(fold: Fold, target: Target, rng: np.random.Generator, bar: bool) -> Outcome:

@@ -7,19 +7,24 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.sparse import csr_array
 
-from deadpan.analysis.production.performers.data import OTHER, Piece, Take, Target, shifted
+from deadpan.analysis.production.performers.data import OTHER, Piece, Take, shifted
 from deadpan.analysis.production.performers.kernels import OFFSET, Peers, kernels, to_log
 from deadpan.analysis.production.performers.process import forecast
 from deadpan.analysis.production.performers.score_cues import score_cues
+from deadpan.analysis.production.targets import Target
 from deadpan.music.arrays import Floats
 
 
 class View(NamedTuple):
-    """`guess` is the Gaussian process's forecast, `spread` its standard error, and `x` what may correct it."""
+    """`guess` is the Gaussian process's forecast, `spread` its standard error, and `x` what may correct it.
+
+    `usual` is the peers' mean, or 0 without peers.
+    """
 
     guess: Floats
     spread: Floats
     x: Floats
+    usual: Floats
 
 
 def _recent(values: Floats, reach: float) -> Floats:
@@ -30,10 +35,12 @@ def _recent(values: Floats, reach: float) -> Floats:
 
 
 @lru_cache(64)
-def _ahead(piece: Piece, bar: bool) -> csr_array:
+def _ahead(piece: Piece, target: Target, bar: bool) -> csr_array:
     """The matrix that turns a curve into what is predicted: itself, or its mean over the coming bar."""
     beats = np.arange(len(piece))
     within = (beats >= beats[:, None]) & (beats < (beats + (piece.beats_in_bar if bar else 1))[:, None])
+    if target == "tempo":
+        within[:-1, -1] = False  # the last beat has no period
     return csr_array(within / within.sum(1, keepdims=True))
 
 
@@ -64,7 +71,7 @@ def _from_peers(peers: dict[Target, Peers], target: Target, ahead: csr_array, ce
     shape = coming - coming.mean(0)
     return [
         centre,
-        to_log(ahead @ filled.mean(0)) - centre,
+        ahead @ same.room,
         np.quantile(shape, [0, 0.25, 0.5, 0.75, 1], axis=1).T,
         ahead @ same.spread,
         shifted(same.spread, [1]),
@@ -74,7 +81,7 @@ def _from_peers(peers: dict[Target, Peers], target: Target, ahead: csr_array, ce
 
 
 def view(take: Take, target: Target, peers: dict[Target, Peers], weights: Floats, *, bar: bool) -> View:
-    piece, ahead, same = take.piece, _ahead(take.piece, bar), peers[target]
+    piece, ahead, same = take.piece, _ahead(take.piece, target, bar), peers[target]
     own = to_log(take.values[target])
     other = to_log(take.values[OTHER[target]]) - peers[OTHER[target]].mean
     written = np.column_stack([same.mean, score_cues(piece)])
@@ -83,8 +90,10 @@ def view(take: Take, target: Target, peers: dict[Target, Peers], weights: Floats
         covariance += np.float32(weight) * kernel
     plain = take.values[target] + OFFSET - np.exp(same.mean)
     columns = np.column_stack([own - same.mean, plain, other, written])
-    expected, variance, news = forecast(covariance, columns, ahead)
     centre = np.log(ahead @ np.exp(same.mean))
+    # A longer or louder beat counts for more in a bar's mean.
+    shares = csr_array(ahead * np.exp(same.mean) / np.exp(centre)[:, None])
+    expected, variance, news = forecast(covariance, columns, shares)
     guess = centre + expected[:, 0]
     x = [
         guess,
@@ -100,11 +109,12 @@ def view(take: Take, target: Target, peers: dict[Target, Peers], weights: Floats
         *(_recent(own, reach) - guess for reach in (6, 100)),
         *(_recent(own - same.mean, reach) - expected[:, 0] for reach in (3, 100)),
         # The part of the score that the take's past does not already account for.
-        ahead @ written - expected[:, 3:],
+        shares @ written - expected[:, 3:],
         _from_score(piece, bar),
     ]
+    usual = np.zeros(len(piece))
     if len(same.curves):
         x += _from_peers(peers, target, ahead, centre)
-    return View(
-        np.exp(guess) - OFFSET, np.exp(guess) * np.sqrt(variance), np.column_stack(x).astype(np.float32)
-    )
+        usual = np.exp(centre) - OFFSET
+    size = np.exp(guess)
+    return View(size - OFFSET, size * np.sqrt(variance), np.column_stack(x).astype(np.float32), usual)

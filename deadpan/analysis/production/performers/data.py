@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import joblib
 import numpy as np
 import pandas as pd
 
 from deadpan.analysis.production.performers.words import classify
+from deadpan.analysis.production.targets import TARGETS, Target
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Array, Floats, Ints
 from deadpan.music.curves import Curves
 from deadpan.music.score import Score
 
-Target = Literal["tempo", "loudness"]
-TARGETS: tuple[Target, ...] = ("tempo", "loudness")
 OTHER: dict[Target, Target] = {"tempo": "loudness", "loudness": "tempo"}
 UNITS_A_BEAT = 12
 # The best models keep a covariance between every two beats of a piece.

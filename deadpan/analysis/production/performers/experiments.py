@@ -10,10 +10,11 @@ import pandas as pd
 
 from deadpan.analysis.production.performers import markings, sequence
 from deadpan.analysis.production.performers.best import best
-from deadpan.analysis.production.performers.data import Take, Target
+from deadpan.analysis.production.performers.data import Take
 from deadpan.analysis.production.performers.folds import Setting, folds, usable
 from deadpan.analysis.production.performers.jobs import Job, run_jobs
 from deadpan.analysis.production.performers.marking_features import Split
+from deadpan.analysis.production.targets import Target
 from deadpan.music.arrays import Floats
 
 Task = Literal["sequence", "markings"]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from deadpan import __version__
-from deadpan.analysis.production.performers.data import Target
 from deadpan.analysis.production.performers.folds import Fold
+from deadpan.analysis.production.targets import Target
 from deadpan.core.files import atomic, hash_value
 from deadpan.core.parallel import parallel_stream
 from deadpan.core.seeds import stream

@@ -15,7 +15,8 @@ OFFSET = 0.1
 _TYPICAL = 0.4
 _PHRASE_BARS = 4
 _KEPT_BEATS = 700
-_LIKE_NOTES = 0
+_LEAST_ROOM = 0.05
+_LIKE_NOTES, _NOISE = 0, 9
 
 
 def to_log(values: Floats) -> Floats:
@@ -23,13 +24,19 @@ def to_log(values: Floats) -> Floats:
 
 
 class Peers:
-    """What other performers do at each beat. `curves` is (peer, beat), and may hold no peer."""
+    """What other performers do at each beat. `curves` is (peer, beat), and may hold no peer.
+
+    Every curve peaks at 1, so where the peers come near it, as at a fermata, a take that has run low until
+    then will not. `room`, from 0 to 1, is how much of a take's usual departure from them shows at each beat.
+    """
 
     def __init__(self, curves: Floats) -> None:
-        self.curves, logs = curves, to_log(curves)
-        self.mean = np.nan_to_num(known_mean(logs, 0), nan=np.log(_TYPICAL + OFFSET))
-        away = logs - self.mean
-        self.away = np.nan_to_num(away - known_mean(away, 1)[:, None]).astype(np.float32)
+        usual = np.nan_to_num(known_mean(curves, 0), nan=_TYPICAL)
+        self.curves, self.mean = curves, to_log(usual)
+        self.room = np.clip((1 - usual) / (1 - _TYPICAL), _LEAST_ROOM, 1).astype(np.float32)
+        away = to_log(curves) - self.mean
+        level = known_mean(away, 1) / self.room.mean()
+        self.away = np.nan_to_num(away - np.outer(level, self.room)).astype(np.float32)
         self.spread = np.sqrt((self.away**2).sum(0) / max(len(curves), 1))
 
 
@@ -74,8 +81,11 @@ def _peer_kernels(peers: Peers, like_notes: Array) -> list[Array]:
     """A performer has more or less of what the peers share, and resembles some of them more than others."""
     beats = len(like_notes)
     mean, away = peers.mean[:beats].astype(np.float32), peers.away[:, :beats]
+    room = peers.room[:beats]
     smooth, accents = gaussian_filter1d(mean, 2), away - gaussian_filter1d(away, 2)
-    arches, detail = (np.outer(shape, shape) for shape in (smooth - smooth.mean(), mean - smooth))
+    arches, detail = (
+        np.outer(room * shape, room * shape) for shape in (smooth - smooth.mean(), mean - smooth)
+    )
     habits, spread, same_notes = away.T @ away / len(away), peers.spread[:beats], like_notes**2
     return [
         arches,
@@ -93,4 +103,8 @@ def _peer_kernels(peers: Peers, like_notes: Array) -> list[Array]:
 def kernels(piece: Piece, peers: Peers, beats: int | None = None) -> list[Array]:
     """Each is (beat, beat), over the first `beats` or all. Those that need peers come last, if there are any."""
     own = (_kept_kernels if len(piece) <= _KEPT_BEATS else _piece_kernels)(piece)[:, :beats, :beats]
-    return [*own, *(_peer_kernels(peers, own[_LIKE_NOTES]) if len(peers.curves) else [])]
+    if not len(peers.curves):
+        return list(own)
+    room = np.outer(peers.room[:beats], peers.room[:beats])
+    narrowed = [kernel if index == _NOISE else kernel * room for index, kernel in enumerate(own)]
+    return narrowed + _peer_kernels(peers, own[_LIKE_NOTES])

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 
-from deadpan.analysis.production.performers.data import TARGETS, Piece, Take, Target, known_mean, shifted
+from deadpan.analysis.production.performers.data import Piece, Take, known_mean, shifted
 from deadpan.analysis.production.performers.folds import Fold
+from deadpan.analysis.production.targets import TARGETS, Target
 from deadpan.music.arrays import Array, Floats, Ints
 
 Split = Literal["whole", "thesis"]

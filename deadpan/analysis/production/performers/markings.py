@@ -13,10 +13,11 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 
-from deadpan.analysis.production.performers.data import Take, Target
+from deadpan.analysis.production.performers.data import Take
 from deadpan.analysis.production.performers.folds import WITHIN, Fold, grouped, inner_folds
 from deadpan.analysis.production.performers.jobs import Job, Outcome, run_jobs
 from deadpan.analysis.production.performers.marking_features import FEATURE_SETS, Problem, Split, problems
+from deadpan.analysis.production.targets import Target
 from deadpan.core.seeds import stream
 from deadpan.music.arrays import Array, Floats
 

@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 
 from deadpan.analysis.production.networks import Lstm
-from deadpan.analysis.production.performers.data import OTHER, Take, Target, shifted
+from deadpan.analysis.production.performers.data import OTHER, Take, shifted
 from deadpan.analysis.production.performers.folds import Fold, inner_folds
 from deadpan.analysis.production.performers.jobs import Outcome
+from deadpan.analysis.production.targets import Target
 from deadpan.analysis.production.training import Example, Recipe, train
 from deadpan.music.arrays import Floats
 

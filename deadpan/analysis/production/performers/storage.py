@@ -10,7 +10,8 @@ import pandas as pd
 
 from deadpan.analysis.production.networks import FeedForward
 from deadpan.analysis.production.performers.best import Forecaster
-from deadpan.analysis.production.performers.data import TARGETS, Notes, Piece, Take
+from deadpan.analysis.production.performers.data import Notes, Piece, Take
+from deadpan.analysis.production.targets import TARGETS
 from deadpan.analysis.production.training import Trained
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import atomic
@@ -30,6 +31,7 @@ def save_forecaster(model: Forecaster, path: Path) -> None:
     header = {
         "format": FORMAT,
         "model": {name: getattr(model, name) for name in ("setting", "target", "bar", "calibration")},
+        "pull": model.pull,
         "kernel_weights": put(model.kernel_weights),
         "members": [
             {
@@ -76,6 +78,7 @@ def _unpack(header: dict[str, Any], stored: Any) -> Forecaster:
     return Forecaster(
         **header["model"],
         takes=takes,
+        pull=header["pull"],
         kernel_weights=stored[header["kernel_weights"]],
         members=tuple(members),
     )
