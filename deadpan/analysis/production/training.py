@@ -3,7 +3,7 @@
 The sequences of a training set are joined end to end and cut into lanes of equal length, which are run
 side by side, a window of steps at a time. A lane's memory passes from window to window and is cleared
 where a sequence starts. The program's shapes therefore never depend on the data, and every model with the
-same network and recipe shares it.
+same network and kind of recipe shares it.
 """
 
 import os
@@ -58,6 +58,14 @@ class Recipe:
     def rule(self) -> optax.GradientTransformation:
         rate = self.learning_rate
         return optax.adam(rate) if self.optimiser == "adam" else optax.sgd(rate, momentum=0.8)
+
+
+# Recipes that differ only in the first of these lists share a compiled program.
+jax.tree_util.register_dataclass(
+    Recipe,
+    ["learning_rate", "l2", "average", "epochs", "patience", "tolerance"],
+    ["optimiser", "dropout", "window", "lanes"],
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +123,7 @@ def _error(network: Network, weights: Weights, state: Any, window: Any, mask: An
     return (window[:, -2] * (y - window[:, -3]) ** 2).sum(), state
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=0)
 def _learn(network: Network, recipe: Recipe, carried: Any, count: int, windows: Any, seed: int) -> Any:
     def loss(weights: Weights, state: Any, index: Any) -> tuple[Any, Any]:
         window, mask = windows[index], jnp.ones(())
@@ -173,14 +181,14 @@ def train(
     lessons, tests = (_pack(part, best, recipe, rng) for part in (examples, validation))
     updates, windows = (sum(count for count, _ in blocks) for blocks in (lessons, tests))
     weights, zeros = best.weights, jax.tree.map(np.zeros_like, best.weights)
-    momentum = recipe.rule.init(weights)
+    momentum, numbers = recipe.rule.init(weights), jax.tree.map(jnp.float32, recipe)
     state = test_state = np.zeros((network.memory, recipe.lanes), np.float32)
     epoch, waited, lowest = 0, 0, np.inf
     while epoch < recipe.epochs and waited < recipe.patience:
         # Each lane goes on from where the lane before it ended.
         carried = (weights, momentum, np.roll(np.asarray(state), 1, axis=1), zeros)
         for block in lessons:
-            carried = _learn(network, recipe, carried, *block, int(rng.integers(2**31)))
+            carried = _learn(network, numbers, carried, *block, int(rng.integers(2**31)))
         weights, momentum, state, total = carried
         result = {
             name: np.asarray(total[name]) / updates if recipe.average else np.asarray(weights[name])
