@@ -198,6 +198,18 @@ def test_an_interrupted_run_continues_and_changed_data_is_refitted(tmp_path):
     np.testing.assert_array_equal(outcome["x"], other.values["loudness"])
 
 
+@pytest.mark.filterwarnings("default")
+def test_an_mlp_interrupted_in_training_is_not_cached(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(markings.MLPRegressor, "_backprop", interrupt)
+    options = ("mlp", "whole", {"A": markings.GRIDS["mlp"][0]})
+    with pytest.raises(KeyboardInterrupt):
+        run_jobs([Job(markings.at_markings, folds(TAKES, "score")[0], "tempo", options)], tmp_path, "")
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_tests_are_scipys_on_each_performers_mean():
     rng = np.random.default_rng(0)
     own = rng.normal(1, 0.3, (9, 1)) + rng.normal(0, 0.01, (9, 5))

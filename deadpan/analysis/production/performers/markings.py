@@ -42,9 +42,20 @@ GRIDS: dict[str, list[Settings]] = {
 }
 
 
+def _fit_mlp(settings: Settings, x: Array, y: Array, seed: int) -> MLPRegressor:
+    """scikit-learn answers Ctrl-C with a warning and a half-trained model, which must not reach the cache."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the grid fixes the iterations
+        warnings.filterwarnings("error", "Training interrupted", UserWarning)
+        try:
+            return MLPRegressor(**settings, random_state=seed).fit(x, y)
+        except UserWarning as warning:
+            raise warning.__context__ or warning from None
+
+
 def _fit(model: str, settings: Settings, x: Array, y: Array, seed: int) -> Any:
     if model == "mlp":
-        return MLPRegressor(**settings, random_state=seed).fit(x, y)
+        return _fit_mlp(settings, x, y, seed)
     if model == "rf":
         limited = settings | {"max_features": min(settings["max_features"], x.shape[1])}
         return RandomForestRegressor(**limited, random_state=seed).fit(x, y)
@@ -57,11 +68,7 @@ def predictions(model: str, grid: Sequence[Settings], problem: Problem, features
     x, test_x = (sets[features].astype(np.float32) for sets in (problem.x, problem.test_x))
     fitted: dict[str, Any] = {}
     rows = []
-    with (
-        warnings.catch_warnings(),
-        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
-    ):
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the grid fixes the iterations
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         for settings in grid:
             kin = repr(settings | {"n_estimators": 0, "max_iter": 0})
             if kin not in fitted or (model == "mlp" and fitted[kin].n_iter_ > settings["max_iter"]):
