@@ -17,6 +17,14 @@ _FEATURES = {
     "markings": "Features: B is the score's markings alone, L adds the loudness of the two bars before, T their "
     "tempo, and A both.",
 }
+_MODELS = {
+    "persistence": "persistence repeats the last beat",
+    "lstm": "lstm is a recurrent network",
+    "mlp": "mlp is a multilayer perceptron",
+    "rf": "rf is a random forest",
+    "knn": "knn is the nearest neighbours",
+    "best": "best is a Gaussian process corrected by small networks, and sees the notes and all earlier beats",
+}
 _METHOD = (
     "Tempo is the beat period. Each take's curves are divided by their maxima, its mean squared error (MSE) is "
     "taken, and the takes' errors are averaged. A score-based model learns from other performers; a "
@@ -48,6 +56,16 @@ def _tests(name: str, tests: pd.DataFrame, anova: bool) -> Iterator[Table]:
             f"Differences in MSE between {what}, tested over {part['units'].max()} {part['unit'].iloc[0]}s"
         )
         yield Table(f"{name}-tests-{family}", caption, part, headings, digits=_DIGITS)
+
+
+def _markings(predictions: Sequence[Prediction]) -> Table:
+    table = pd.DataFrame(
+        {"piece": piece.name, "beat": event + 1, "marking": marking, "target": kind}
+        for piece, target in dict.fromkeys((p.take.piece, p.target) for p in predictions)
+        for event, marking, kind in piece.markings.itertuples(index=False)
+        if kind == target
+    )
+    return Table("markings", "The markings, with beats counted from the first as played", table)
 
 
 def _experiment(
@@ -101,6 +119,7 @@ def model_sections(
         *_findings(summary),
         *(Text(remark, "note") for remark in remarks),
         Table("summary", "Each model's error", summary[summary["headline"]], headings, digits=_DIGITS),
+        Text(f"Models: {'; '.join(_MODELS[model] for model in summary['model'].unique())}.", "note"),
         Text(_FEATURES[plan.task], "note"),
     ]
     if len(settings):
@@ -124,4 +143,6 @@ def model_sections(
         Text(choices),
         Table("errors", "Each take's error", errors, digits=_DIGITS),
     ]
+    if plan.task == "markings":
+        method.append(_markings(predictions))
     return [*sections, Section("Method", method)]

@@ -185,6 +185,7 @@ def test_a_studys_markings_follow_its_excerpts_and_skipped_repeats(tmp_path):
     assert words(takes[3:]) == ["1 crescendo", "2 fermata", "4 a tempo"]
     found = model_markings(study, model="knn", setting="score", target="tempo")
     assert found.errors.groupby("piece")["beats"].first().to_dict() == {"air": 3, "end": 2}
+    assert pd.read_csv("marking-models/markings.csv")["beat"].tolist() == [1, 11, 13, 3, 5]
 
 
 class _Touch:
