@@ -27,7 +27,8 @@ CONTAINER = '<container><rootfiles><rootfile full-path="score.musicxml"/></rootf
 ADDED = {
     "compare --corpus": "--data MazurkaBL",
     "model (markings|sequence|fit) --data": "--piece M07-1 --piece M30-1 --piece M68-3",
-    "model (markings|sequence) --data": "--setting performer --target loudness",
+    "model markings --data": "--setting performer --target loudness --model knn",
+    "model sequence --data": "--setting score --target loudness --model best",
     "model dynamics sonata/ scherzo/ finale/ --target": "--model linear",
     "model style": "--features timing --states 2 2 --permutations 20",
     "power": "--runs 20 --no-curves",

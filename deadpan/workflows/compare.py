@@ -21,6 +21,8 @@ from deadpan.music.scorefile import read_score
 from deadpan.report.comparison import corpus_sections, piece_sections
 from deadpan.report.page import Section, Table, Text, write_page
 
+_WORTH_WORKERS = 12_000  # notes to align
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -46,7 +48,8 @@ def performance_curves(
     read = partial(
         read_curves, score=written, piece=piece, per=per, measure=measure, full_scale_spl=full_scale_spl
     )
-    curves = parallel_map(read, sources, "Measuring", serial=sum(bool(s.audio) for s in sources) < 3)
+    few = sum(bool(s.audio) for s in sources) < 3 and len(written or ()) * len(sources) < _WORTH_WORKERS
+    curves = parallel_map(read, sources, "Measuring", serial=few)
     # Only their order pairs the marks, so one mark too few would shift everything after it.
     if not score and len({len(each) for each in curves}) > 1:
         counts = ", ".join(f"{each.name} has {len(each)}" for each in curves)
