@@ -11,7 +11,6 @@ import deadpan
 from deadpan import DeadpanError
 from deadpan.experiment.launcher import write_launcher
 from deadpan.experiment.station import Station
-from deadpan.study.erasure import note_output
 from deadpan.study.folder import Study
 from deadpan.study.journal import read_journals
 from tests.support.crashes import take_step
@@ -165,9 +164,9 @@ def test_withdrawal_spares_reports_without_listeners_and_names_other_folders(stu
         == 0
     )
     before = sorted(study.glob("results/**/*"))
-    note_output(Study.open(study), tmp_path)
-    note_output(Study.open(study), study / "results")
-    assert deadpan.withdraw(study, "1").kept == [tmp_path]
+    deadpan.export(study, output=tmp_path / "paper")
+    deadpan.export(study, output=study / "export/again")
+    assert deadpan.withdraw(study, "1").kept == [tmp_path / "paper"] and not (study / "export").exists()
     assert before and sorted(study.glob("results/**/*")) == before
 
 
