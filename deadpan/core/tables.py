@@ -19,7 +19,7 @@ from deadpan.core.cells import (
     share_of_numbers,
 )
 from deadpan.core.errors import DeadpanError
-from deadpan.core.files import write_file
+from deadpan.core.files import StrPath, write_file
 from deadpan.core.grids import TOP_ROWS, WORKBOOKS, read_grid
 
 SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
@@ -102,11 +102,7 @@ def respelt(cells: pd.DataFrame, wanted: Collection[str]) -> pd.DataFrame:
 def typed_table(
     cells: pd.DataFrame, source: object, names: Iterable[str], text: Collection[str]
 ) -> pd.DataFrame:
-    """Cells as columns of numbers, booleans or text.
-
-    `names` and `text` are the columns that the caller will use, where present. They are found in any letter
-    case and take the caller's spelling, and a doubtful cell in one is an error. Those in `text` stay labels.
-    """
+    """Cells as columns of numbers, booleans or text. See `read_table`."""
     wanted = [*names, *text]
     table = pd.DataFrame(
         {
@@ -116,6 +112,17 @@ def typed_table(
     ).reset_index(drop=True)
     table.attrs = cells.attrs
     return table
+
+
+def read_table(
+    path: StrPath, names: Iterable[str] = (), *, text: Collection[str] = (), sheet: str | None = None
+) -> pd.DataFrame:
+    """A table as people save it, with columns of numbers, booleans or text.
+
+    `names` and `text` are the columns that the caller will use, where present. They are found in any letter
+    case and take the caller's spelling, and a doubtful cell in one is an error. Those in `text` stay labels.
+    """
+    return typed_table(read_cells(Path(path), sheet), path, names, text)
 
 
 def _as_text(cell: object) -> object:

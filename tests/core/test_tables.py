@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deadpan import DeadpanError
-from deadpan.core.tables import read_cells, typed_table, write_table
+from deadpan import DeadpanError, read_table
+from deadpan.core.tables import read_cells, write_table
 
 CLEAN = "who,level,x,y\nann,High,1.5,1\nann,High,1200.25,0\nbob,Low,-3,1\nbob,High,,0\n"
 EXPECTED = {
@@ -41,17 +41,13 @@ def saved(tmp_path, text, name="t.csv"):
     return tmp_path / name
 
 
-def read_table(path, names=(), text=(), sheet=None):
-    return typed_table(read_cells(path, sheet), path, names, text)
-
-
 def values(path, **options):
     return read_table(path, EXPECTED, **options).fillna({"x": -99}).to_dict("list")
 
 
 @pytest.mark.parametrize("way", SAVED)
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
-    assert values(saved(tmp_path, SAVED[way])) == EXPECTED
+    assert values(str(saved(tmp_path, SAVED[way]))) == EXPECTED
 
 
 def test_workbooks_and_json(tmp_path):
