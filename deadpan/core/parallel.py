@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 import joblib
+from joblib.externals.loky import process_executor
 from threadpoolctl import threadpool_limits
 
 from deadpan.core.errors import DeadpanError
@@ -17,6 +18,8 @@ R = TypeVar("R")
 
 def _on_one_thread(function: Callable[[T], R], item: T) -> R:
     threadpool_limits(1)  # never undone, as a worker's other threads may be mid-task
+    # Compiled programs and caches outgrow the 300 MB that loky takes for a leak, and a new worker would redo them.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 4 * 10**9
     return function(item)
 
 

@@ -1,6 +1,7 @@
 """Sound files. Audio is float32, frames by channels, with full scale at 1."""
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,15 +16,17 @@ from deadpan.core.errors import DeadpanError
 Audio = NDArray[np.float32]
 
 _FULL_SCALE = 2**23
+_BLOCK = 2**16
 
 
 def wav_bytes(audio: Audio, rate: int, gain_db: float = 0) -> bytes:
     """24-bit PCM, so that the softest notes of a study keep their detail under its one gain."""
-    scaled = audio * np.float32(_FULL_SCALE * 10 ** (gain_db / 20))
-    whole = np.rint(scaled).clip(-_FULL_SCALE, _FULL_SCALE - 1).astype(np.int32)
-    buffer = io.BytesIO()
-    # Rounded here, so that libsndfile only has to keep the top three bytes.
-    soundfile.write(buffer, whole << 8, rate, subtype="PCM_24", format="WAV")
+    buffer, gain = io.BytesIO(), np.float32(_FULL_SCALE * 10 ** (gain_db / 20))
+    with soundfile.SoundFile(buffer, "w", rate, math.prod(audio.shape[1:]), "PCM_24", format="WAV") as file:
+        for start in range(0, len(audio), _BLOCK):
+            whole = np.rint(audio[start : start + _BLOCK] * gain).clip(-_FULL_SCALE, _FULL_SCALE - 1)
+            # Rounded here, so that libsndfile only has to keep the top three bytes.
+            file.write(whole.astype(np.int32) << 8)
     return buffer.getvalue()
 
 

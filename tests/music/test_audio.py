@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from deadpan import DeadpanError
-from deadpan.music.audio import read_audio
+from deadpan.music.audio import read_audio, wav_bytes
 from tests.support.studies import cli
 
 
@@ -15,3 +15,9 @@ def test_a_sample_that_is_no_number_is_blamed_on_its_file(tmp_path, sample):
         assert message in cli("loudness", path, "--measure", measure).stderr
     with pytest.raises(DeadpanError, match=message):
         read_audio(path)
+
+
+def test_a_long_sound_is_written_whole_and_to_the_nearest_step(tmp_path):
+    audio = np.random.default_rng(0).uniform(-0.4, 0.4, (150_001, 2)).astype(np.float32)
+    (tmp_path / "a.wav").write_bytes(wav_bytes(audio, 48_000))
+    np.testing.assert_allclose(read_audio(tmp_path / "a.wav")[0], audio, rtol=0, atol=2**-24)
