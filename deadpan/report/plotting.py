@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib
-from cycler import cycler
 from matplotlib.figure import Figure as Canvas
+from matplotlib.rcsetup import cycler
 
 from deadpan.report.page import Figure
 

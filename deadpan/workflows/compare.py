@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -11,17 +10,15 @@ from deadpan.analysis.production.comparison.copies import find_copies
 from deadpan.analysis.production.comparison.panel import Panel
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
-from deadpan.core.parallel import parallel_map
+from deadpan.music.batches import read_batch
 from deadpan.music.corpora.collections import CORPORA, corpus_curves
 from deadpan.music.curves import Curves, Per
 from deadpan.music.loudness import FULL_SCALE_SPL
 from deadpan.music.loudness.measure import Measure
-from deadpan.music.recordings import find_sources, read_curves
+from deadpan.music.recordings import find_sources
 from deadpan.music.scorefile import read_score
 from deadpan.report.comparison import corpus_sections, piece_sections
 from deadpan.report.page import Section, Table, Text, write_page
-
-_WORTH_WORKERS = 12_000  # notes to align
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +42,7 @@ def performance_curves(
     written = read_score(Path(score)) if score else None
     sources = find_sources(map(Path, files), skip=Path(score) if score else None)
     piece = Path(score).stem if score else ""
-    read = partial(
-        read_curves, score=written, piece=piece, per=per, measure=measure, full_scale_spl=full_scale_spl
-    )
-    few = sum(bool(s.audio) for s in sources) < 3 and len(written or ()) * len(sources) < _WORTH_WORKERS
-    curves = parallel_map(read, sources, "Measuring", serial=few)
+    curves = read_batch([(source, written, piece) for source in sources], per, measure, full_scale_spl)
     # Only their order pairs the marks, so one mark too few would shift everything after it.
     if not score and len({len(each) for each in curves}) > 1:
         counts = ", ".join(f"{each.name} has {len(each)}" for each in curves)

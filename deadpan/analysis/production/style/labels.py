@@ -9,11 +9,10 @@ import pandas as pd
 
 from deadpan.core.cells import as_labels, as_numbers, fault, find_name, fold
 from deadpan.core.errors import DeadpanError, suggest
-from deadpan.core.progress import progress
 from deadpan.core.tables import read_cells
+from deadpan.music.batches import read_batch
 from deadpan.music.curves import Curves
-from deadpan.music.loudness import FULL_SCALE_SPL
-from deadpan.music.recordings import find_sources, read_curves
+from deadpan.music.recordings import find_sources
 from deadpan.music.scorefile import read_score
 
 Labelled = list[tuple[Curves, str]]
@@ -66,19 +65,12 @@ def own_recordings(table: pd.DataFrame, path: Path) -> Labelled:
         raise fault(table["file"], unscored, path, "needs its score. Name that in a column 'score'.")
     for name in ("performer", "piece"):
         table[name] = as_labels(table[name], path).astype(object).fillna(table[name])
-    scores, found = cache(read_score), []
-    for row, source in progress(zip(table.itertuples(), sources, strict=True), "Reading", len(table)):
+    scores, jobs = cache(read_score), []
+    for row, source in zip(table.itertuples(), sources, strict=True):
         audio = path.parent / row.audio if row.audio else source.audio
-        curves = read_curves(
-            replace(source, name=row.file, performer=row.performer, audio=audio),
-            scores(path.parent / row.score) if row.score else None,
-            piece=row.piece or row.score,
-            per="beat",
-            measure="sone",
-            full_scale_spl=FULL_SCALE_SPL,
-        )
-        found.append((curves, row.label))
-    return found
+        named = replace(source, name=row.file, performer=row.performer, audio=audio)
+        jobs.append((named, scores(path.parent / row.score) if row.score else None, row.piece or row.score))
+    return list(zip(read_batch(jobs), table["label"], strict=True))
 
 
 def by_table(recordings: Sequence[Curves], table: pd.DataFrame, path: Path) -> Labelled:
