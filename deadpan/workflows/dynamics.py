@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from deadpan.analysis.production.dynamics import corpora
-from deadpan.analysis.production.dynamics.data import Piece, Played, Target
+from deadpan.analysis.production.dynamics.data import Piece, Played
 from deadpan.analysis.production.dynamics.evaluation import MODELS, by_model, fit, leave_one_out
 from deadpan.analysis.production.dynamics.rendition import rendition
 from deadpan.analysis.production.dynamics.sources import read_folder, read_piece
 from deadpan.analysis.production.style.labels import spelt
+from deadpan.analysis.production.targets import TARGETS, Target
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath, write_file
 from deadpan.core.parallel import parallel_map
@@ -114,7 +115,7 @@ def model_dynamics(
     output: StrPath | None = None,
 ) -> Accuracy:
     """Predict each piece from the others, and write a report to `output` if given."""
-    _require(target, ["loudness", "tempo"], "target")
+    _require(target, TARGETS, "target")
     for model in models:
         _require(model, MODELS, "model")
     if len(repertoire.pieces) < 2:
@@ -186,7 +187,7 @@ def explain_dynamics(
     """Say why two performances differ, after pretraining on the other pieces. Write a report to `output`."""
     from deadpan.analysis.production.dynamics.explanation import explain
 
-    _require(target, ["loudness", "tempo"], "target")
+    _require(target, TARGETS, "target")
     if model not in MODELS[:3]:
         raise DeadpanError(f"Sensitivities are gradients, so they need one of: {', '.join(MODELS[:3])}.")
     own, pair = _pair(repertoire.pieces, performances, piece)

@@ -5,11 +5,15 @@ import pandas as pd
 import pytest
 
 from deadpan.analysis.production.dynamics import corpora
+from deadpan.analysis.production.dynamics.causes import sparse_slopes
+from deadpan.analysis.production.dynamics.context import context
 from deadpan.analysis.production.dynamics.data import Piece, Played
 from deadpan.analysis.production.dynamics.evaluation import accuracy, by_model, leave_one_out
 from deadpan.analysis.production.dynamics.explanation import explain, gradients
-from deadpan.analysis.production.dynamics.networks import untrained
+from deadpan.analysis.production.dynamics.networks import fit_network, untrained
 from deadpan.analysis.production.dynamics.rendition import rendition, sensitivity_distance
+from deadpan.analysis.production.dynamics.texture import texture
+from deadpan.analysis.production.dynamics.timeline import Timeline
 from deadpan.core.errors import DeadpanError
 from deadpan.music.curves import score_events
 from deadpan.music.orchestra import instrument_class, instrument_classes
@@ -135,6 +139,53 @@ def test_models_learn_what_pieces_share_and_never_see_the_piece_left_out(tmp_pat
     assert (leave_one_out(pieces, ["linear", "best"], "loudness", 0).query("piece == '0'")["r"] < -0.9).all()
 
 
+def test_a_networks_prediction_is_centred_as_its_target_is(tmp_path):
+    rng, piece = np.random.default_rng(5), piece_of(tune(tmp_path / "a.xml", 0))
+    model = fit_network("linear", [replace(piece, played=[simulated(piece, "a", rng)])], "loudness", rng)
+    quiet = ensemble(tmp_path / "p.xml", {"Piano": [dynamic("p") + 4 * note("C", quarters=1)] * 4})
+    assert model(piece_of(quiet)).mean() == pytest.approx(0, abs=1e-9)
+
+
+def test_the_timeline_counts_beats_and_not_events():
+    time, marks = Timeline(np.array([0, 0.5, 1, 3, 4]), 4), np.array([False, True, False, True, False])
+    assert time.earlier(np.arange(5), 1).tolist() == [0, 0, 0, 2, 3]
+    assert time.earlier(np.arange(5), -1).tolist() == [2, 2, 2, 4, 4]
+    assert time.since(marks).tolist() == [np.inf, 0, 0.5, 0, 1]
+    assert time.until(marks).tolist() == [0.5, 0, 2, 0, np.inf]
+
+
+def test_a_rising_sequence_is_told_from_a_falling_one(tmp_path):
+    for steps, sign in (("CDE", 1), ("EDC", -1)):
+        bars = [4 * note(step, quarters=1) for step in steps]
+        piece = piece_of(ensemble(tmp_path / f"{steps}.xml", {"Piano": bars}))
+        last = texture(piece, Timeline.of(piece.events)).iloc[-1]
+        assert last["top rise 2"] == 2 * sign
+        assert last[f"sequence {sign}"] > 0.9 > last[f"sequence {-sign}"] + 0.8
+
+
+@pytest.mark.parametrize("per", ["note", "beat"])
+def test_any_score_has_the_same_finite_context(tmp_path, per):
+    rng = np.random.default_rng(6)
+    signs = ["", "", dynamic("pp"), dynamic("sf"), words("sotto voce"), words("cresc."), words("rit.")]
+    scores = [[note("C")]] + [
+        [
+            rng.choice(signs) + note(rng.choice(list("CEG")), quarters=length) * (4 // length)
+            for length in bars
+        ]
+        for bars in (rng.choice([1, 2, 4], count) for count in (2, 5, 12))
+    ]
+    tables = [context(piece_of(ensemble(tmp_path / "a.xml", {"Piano": bars}), per), 0.004) for bars in scores]
+    assert np.isfinite(np.vstack(tables)).all()
+
+
+def test_lyrics_are_signs_only_on_request(tmp_path):
+    sung = [note("C", f"<lyric><text>{text}</text></lyric>", 2) for text in ("f", "&gt;")]
+    path = ensemble(tmp_path / "a.xml", {"Piano": ["".join(sung)]})
+    assert read_marked(path).signs.empty
+    signs = read_marked(path, lyrics=True).signs
+    assert signs[["text", "start"]].to_numpy().tolist() == [["f", 0], ["diminuendo", 2]]
+
+
 def test_a_piece_is_never_learnt_from_another_version_of_itself(tmp_path):
     whole, twin, other = (piece_of(tune(tmp_path / f"{n}.xml", seed)) for n, seed in enumerate([0, 0, 1]))
     assert whole.others([whole, twin, other]) == [other]
@@ -166,6 +217,37 @@ def test_a_planted_downbeat_is_found_with_its_sign_and_equal_takes_do_not_differ
     assert not same.difference.any(axis=None)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_wild_events_do_not_become_a_cause(seed):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.random((200, 10)) < 0.3, np.arange(200) % 70 == 69]).astype(float)
+    slopes = sparse_slopes(x, 0.3 * x[:, 0] + 5 * x[:, -1] + rng.normal(0, 0.1, 200))
+    assert slopes[0] > 0.2
+    assert abs(slopes[1:]).max() < 0.05
+
+
+def test_a_wider_range_throughout_is_no_difference(tmp_path):
+    piece = piece_of(tune(tmp_path / "a.xml", 0))
+    plain = simulated(piece, "plain", np.random.default_rng(7))
+    found = explain(piece, (plain, replace(plain, loudness=2 * plain.loudness)), [], "birnn", "loudness")
+    assert found.causes()["size"].max() < 0.005
+
+
+def test_an_earlier_diminuendo_is_put_down_to_the_diminuendo(tmp_path):
+    plain = 4 * note("C", quarters=1)
+    phrase = [dynamic("f") + plain, wedge("diminuendo") + plain, plain, wedge("stop") + dynamic("p") + plain]
+    piece = piece_of(ensemble(tmp_path / "a.xml", {"Piano": 6 * phrase}))
+    rng, ramp = np.random.default_rng(8), piece.basis["piano: diminuendo"].to_numpy()
+    early, even = (
+        replace(played := simulated(piece, "a", rng), loudness=played.loudness - 2 * shape)
+        for shape in (np.minimum(3 * ramp, 1), ramp)
+    )
+    found = explain(piece, (early, even), [], "birnn", "loudness")
+    assert found.difference.columns.equals(piece.basis.columns)
+    assert found.causes()["basis"][0] == "piano: diminuendo"
+    assert found.explained() > 0.7
+
+
 def test_the_passage_that_differs_most_comes_first(tmp_path):
     piece = piece_of(tune(tmp_path / "a.xml", 0))
     plain = simulated(piece, "plain", np.random.default_rng(4))
@@ -195,6 +277,10 @@ def test_a_mazurka_takes_its_markings_from_the_tables(corpus):
     basis = corpora.mazurka(corpus("mazurkabl"), "M06-1").basis
     assert np.flatnonzero(basis["piano: pp"])[:2].tolist() == [46, 47]
     assert basis["piano: ff"].idxmax() == 97
+
+
+def test_a_mazurka_takes_its_hairpins_from_the_scores_lyrics(corpus):
+    assert corpora.mazurka(corpus("mazurkabl"), "M30-2").basis["piano: crescendo"].any()
 
 
 def test_an_asap_take_has_its_velocities_at_the_scores_beats(corpus):

@@ -7,7 +7,8 @@ from scipy.optimize import nnls
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from deadpan.analysis.production.dynamics.context import context
-from deadpan.analysis.production.dynamics.data import Piece, Target
+from deadpan.analysis.production.dynamics.data import Piece
+from deadpan.analysis.production.targets import Target
 from deadpan.music.arrays import Array, Floats
 
 _PENALTIES = (0.01, 0.1, 0.4, 1.5)

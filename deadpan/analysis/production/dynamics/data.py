@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from deadpan.analysis.production.dynamics.basis import basis_functions
+from deadpan.analysis.production.targets import Target
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats
 from deadpan.music.curves import Curves
 from deadpan.music.signs import MarkedScore
-
-Target = Literal["loudness", "tempo"]
 
 _FEWEST_EVENTS = 8
 _OPENING_NOTES = 64
@@ -37,8 +35,11 @@ class Played:
         loudness = np.where(curves.doubtful, np.nan, curves.loudness)
         return cls(curves.name, curves.time_s, loudness, np.where(beside, np.nan, np.log(curves.tempo_bpm)))
 
+    def curve(self, target: Target) -> Floats:
+        return self.loudness if target == "loudness" else self.log_bpm
+
     def standardised(self, target: Target) -> Floats:
-        values = self.loudness if target == "loudness" else self.log_bpm
+        values = self.curve(target)
         if (known := np.isfinite(values).sum()) < _FEWEST_EVENTS:
             raise DeadpanError(
                 f"{self.name} has a {target} at only {known} events. Check that it is of this score, or leave it out."

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deadpan.analysis.production.dynamics.data import Piece, Target
+from deadpan.analysis.production.dynamics.data import Piece
+from deadpan.analysis.production.targets import Target
 from deadpan.core.parallel import parallel_map
 from deadpan.core.seeds import stream
 from deadpan.music.arrays import Floats

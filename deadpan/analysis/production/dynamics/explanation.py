@@ -9,24 +9,25 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import ElasticNet
 
 from deadpan.analysis.production.dynamics.basis import QUANTITIES
-from deadpan.analysis.production.dynamics.data import Piece, Played, Target
+from deadpan.analysis.production.dynamics.causes import sparse_slopes
+from deadpan.analysis.production.dynamics.data import Piece, Played
 from deadpan.analysis.production.dynamics.networks import RECIPE, Model, go_on, untrained
+from deadpan.analysis.production.dynamics.shapes import RAMPS
 from deadpan.analysis.production.networks import Network, Weights
+from deadpan.analysis.production.targets import Target
 from deadpan.core.errors import DeadpanError
 from deadpan.core.progress import progress
 from deadpan.core.seeds import stream
 from deadpan.music.arrays import Array, Floats
+from deadpan.music.scorefile import MIDI_SUFFIXES
 
 PASSAGES = 3
 PASSAGE_BARS = 4
 # Plain gradient descent moves a weight only as far as the data ask, where Adam moves them all alike.
 _FINE = replace(RECIPE, optimiser="sgd", learning_rate=0.0005, l2=0.0, epochs=10, patience=2, tolerance=0.01)
-# Of the penalty that would leave no cause at all.
-_SPARSITY = 0.15
-_DRIFT = 0.5
+_ARCH = ", arched"
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,26 +96,44 @@ def sensitivity_graph(model: Model, piece: Piece) -> pd.DataFrame:
     basis = piece.basis
     usual = basis.median().where([name.partition(": ")[2] in QUANTITIES for name in basis], 0)
     slopes = pd.DataFrame(gradients(model, model.inputs(piece)), columns=model.names)
-    return slopes[basis.columns] * (basis - usual)
+    graph = slopes[basis.columns] * (basis - usual)
+    return graph.T.groupby(lambda name: name.removesuffix(_ARCH), sort=False).sum().T
 
 
-def _parted(model: Model, piece: Piece, gap: Floats) -> list[Model]:
-    """Two models, whose linear paths account for the `gap` between them with few basis functions."""
+def _bendable(piece: Piece) -> Piece:
+    """Each ramp also as an arch, with which a performance can make its change early or late."""
+    ramps = piece.basis.loc[:, [name.partition(": ")[2] in RAMPS for name in piece.basis]]
+    return replace(piece, basis=piece.basis.join((4 * ramps * (1 - ramps)).add_suffix(_ARCH)))
+
+
+def _widening(pair: tuple[Played, Played], target: Target) -> float:
+    """How much wider the first's range is, as a logarithm. Velocities and LU cannot be compared."""
+    one, other = (bool(played.sound and played.sound.suffix.lower() in MIDI_SUFFIXES) for played in pair)
+    if target == "loudness" and one != other:
+        return 0
+    return float(np.log(np.nanstd(pair[0].curve(target)) / np.nanstd(pair[1].curve(target))))
+
+
+def _parted(model: Model, piece: Piece, measured: Sequence[Floats], widening: float) -> list[Model]:
+    """Two models, whose gains and linear paths account for the gap between the curves with few causes."""
+    trained, gap, middle = model.trained, np.subtract(*measured), np.mean(measured, axis=0)
     known = np.isfinite(gap)
-    x, gap = model.trained.scaled(model.inputs(piece))[known].astype(float), gap[known]
-    spread = np.maximum(x.std(0), 0.25)
-    # Performances also drift apart for no written reason. Discounting the last event favours what is sudden.
-    changes, steps = (values[1:] - _DRIFT * values[:-1] for values in (x / spread, gap))
-    largest = np.abs(changes.T @ (steps - steps.mean())).max() / len(steps)
-    # A little ridge shares a cause between functions that the score never separates.
-    sparse = ElasticNet(alpha=max(_SPARSITY * largest, 1e-6), l1_ratio=0.9, max_iter=5000, tol=1e-3)
-    slopes = sparse.fit(changes, steps).coef_ / spread
-    change, weights = {"linear": slopes, "bias": np.mean(gap - x @ slopes)}, model.trained.weights
-    moved = [
-        weights | {name: np.asarray(weights[name] + half * by, np.float32) for name, by in change.items()}
-        for half in (0.5, -0.5)
-    ]
-    return [replace(model, trained=replace(model.trained, weights=own)) for own in moved]
+    x, gap, middle = trained.scaled(model.inputs(piece))[known], gap[known], middle[known]
+    # Standardising hides a louder ff, which widens the range. So the widening is put back, and a wider
+    # range throughout, as between an old and a new recording, is one more possible cause.
+    slopes = sparse_slopes(np.column_stack([x, middle]), gap + widening * middle)[:-1]
+    gain, bias = np.linalg.lstsq(np.vander(middle, 2), gap - x @ slopes)[0]
+    models = []
+    for half in (0.5, -0.5):
+        moved = {
+            name: np.asarray(trained.weights[name] + half * by, np.float32)
+            for name, by in (("linear", slopes), ("bias", bias))
+        }
+        spread = np.append(trained.spread[:-1], trained.spread[-1] * np.exp(half * gain))
+        models.append(
+            replace(model, trained=replace(trained, weights=trained.weights | moved, spread=spread))
+        )
+    return models
 
 
 def explain(
@@ -127,18 +146,18 @@ def explain(
 ) -> Explanation:
     """Pretrain on `others`, fit what the piece's performances share, and then fit each of the pair."""
     measured = [played.standardised(target) for played in pair]
-    gap = measured[0] - measured[1]
-    if np.isfinite(gap).sum() < 3:
+    if np.isfinite(measured[0] - measured[1]).sum() < 3:
         raise DeadpanError(f"{pair[0].name} and {pair[1].name} have no part of {piece.name} in common.")
-    rng = stream(seed, "pretraining")
-    model = untrained(kind, [piece, *others], rng)
-    for lessons in progress([others, [replace(piece, played=pair)]], "Pretraining"):
+    rng, bent = stream(seed, "pretraining"), _bendable(piece)
+    model = untrained(kind, [bent, *others], rng)
+    for lessons in progress([others, [replace(bent, played=pair)]], "Pretraining"):
         if lessons:
             model = go_on(model, [(each, each.mean(target)) for each in lessons], rng)
+    starts = _parted(model, bent, measured, _widening(pair, target))
     # Both fits draw the same numbers, so that they differ only by their data.
     models = [
-        go_on(start, [(piece, curve)], stream(seed, "fitting"), _FINE)
-        for start, curve in progress(zip(_parted(model, piece, gap), measured, strict=True), "Fitting", 2)
+        go_on(start, [(bent, curve)], stream(seed, "fitting"), _FINE)
+        for start, curve in progress(zip(starts, measured, strict=True), "Fitting", 2)
     ]
-    fitted, graphs = [own(piece) for own in models], [sensitivity_graph(own, piece) for own in models]
+    fitted, graphs = [own(bent) for own in models], [sensitivity_graph(own, bent) for own in models]
     return Explanation(piece, target, pair, measured, fitted, graphs, len(others))

@@ -8,8 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from deadpan.analysis.production.dynamics.data import Piece, Target
+from deadpan.analysis.production.dynamics.data import Piece
 from deadpan.analysis.production.networks import FeedForward, Network, Weights, glorot
+from deadpan.analysis.production.targets import Target
 from deadpan.analysis.production.training import Example, Recipe, Trained, train
 from deadpan.music.arrays import Array, Floats
 

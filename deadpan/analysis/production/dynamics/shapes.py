@@ -35,13 +35,13 @@ _WORDS = {
     "fermata": r"fermata",
     "slur": r"^slur$",
 } | {name: rf"^(sempre |subito |sub\. ?|pi[uù] )*({words})\b" for name, words in _LEVELS.items()}
-_RAMPS = ("crescendo", "diminuendo", "ritardando", "accelerando")
+RAMPS = ("crescendo", "diminuendo", "ritardando", "accelerando")
 _MOODS = ("dolce", "sotto voce", "marcato", "animato")
 # What ends each lasting sign and, in quarters, the furthest it reaches if it is a word.
 _ENDS: dict[str, tuple[tuple[str, ...], float]] = {
     **dict.fromkeys(DYNAMICS, (tuple(DYNAMICS), np.inf)),
-    **dict.fromkeys(_RAMPS[:2], ((*DYNAMICS, *_RAMPS[:2]), 24)),
-    **dict.fromkeys(_RAMPS[2:], (("a tempo", *DYNAMICS, *_RAMPS[2:]), 12)),
+    **dict.fromkeys(RAMPS[:2], ((*DYNAMICS, *RAMPS[:2]), 24)),
+    **dict.fromkeys(RAMPS[2:], (("a tempo", *DYNAMICS, *RAMPS[2:]), 12)),
     **dict.fromkeys(_MOODS, ((*DYNAMICS, *_MOODS), 48)),
     "pizzicato": (("arco", "pizzicato"), np.inf),
 }
@@ -84,7 +84,7 @@ def lasting(signs: pd.DataFrame, quarters: Floats) -> pd.DataFrame:
         stops = np.sort(stops)
         following = stops[np.minimum(np.searchsorted(stops, own["start"], side="right"), len(stops) - 1)]
         ends = own["end"].fillna(np.minimum(own["start"] + reach, following))
-        if name in _RAMPS:
+        if name in RAMPS:
             # The note that a ramp leads to is no longer under it.
             shape = _shape("IncreasingLoudnessDirection", own["start"], ends - 1 / _TICKS, quarters)
         else:
