@@ -221,7 +221,7 @@ def test_a_planted_downbeat_is_found_with_its_sign_and_equal_takes_do_not_differ
 def test_a_few_wild_events_do_not_become_a_cause(seed):
     rng = np.random.default_rng(seed)
     x = np.column_stack([rng.random((200, 10)) < 0.3, np.arange(200) % 70 == 69]).astype(float)
-    slopes = sparse_slopes(x, 0.3 * x[:, 0] + 5 * x[:, -1] + rng.normal(0, 0.1, 200))
+    slopes = sparse_slopes(x, 0.3 * x[:, 0] + 5 * x[:, -1] + rng.normal(0, 0.1, 200), np.zeros(200), 0)
     assert slopes[0] > 0.2
     assert abs(slopes[1:]).max() < 0.05
 

@@ -119,9 +119,7 @@ def _parted(model: Model, piece: Piece, measured: Sequence[Floats], widening: fl
     trained, gap, middle = model.trained, np.subtract(*measured), np.mean(measured, axis=0)
     known = np.isfinite(gap)
     x, gap, middle = trained.scaled(model.inputs(piece))[known], gap[known], middle[known]
-    # Standardising hides a louder ff, which widens the range. So the widening is put back, and a wider
-    # range throughout, as between an old and a new recording, is one more possible cause.
-    slopes = sparse_slopes(np.column_stack([x, middle]), gap + widening * middle)[:-1]
+    slopes = sparse_slopes(x, gap, middle, widening)
     gain, bias = np.linalg.lstsq(np.vander(middle, 2), gap - x @ slopes)[0]
     models = []
     for half in (0.5, -0.5):
