@@ -22,6 +22,7 @@ _COLOURS = ("#b35806", "#542788")  # the two ends of the colour map
 _LEAST_EXPLAINED = 0.25
 _LEAST_SHARE = 0.05
 _LEAST_SIZE = 0.01
+_MORE = {"loudness": "louder", "tempo": "faster"}
 _MEASURES = {"r2": "R²", "r": "r"}
 _PLAYER = Markup(
     '<p><audio controls aria-label="{0}" style="vertical-align:middle" src="data:audio/mpeg;base64,{1}"></audio> {0}</p>'
@@ -62,31 +63,41 @@ def _bars(found: "Explanation", events: slice) -> str:
     return (f"Bar {first}" if first == last else f"Bars {first}–{last}") + (" (repeat)" if again else "")
 
 
+def _attribution(found: "Explanation", events: slice, leaning: pd.Series) -> str:
+    """`leaning` is positive for the basis functions that favour the first performance."""
+    causes, share = found.causes(events).nlargest(3, "share"), found.explained(events)
+    reasons = [
+        f"{name.removeprefix(f'{ALL}: ')} ({_MORE[found.target]} in {found.pair[0 if leaning[name] > 0 else 1].name})"
+        for name in causes.loc[causes["share"] >= max(causes["share"].max() / 2, _LEAST_SHARE), "basis"]
+    ]
+    if not reasons or share <= 0:
+        return "The model attributes this to nothing in the score."
+    doubt = ", too little to rely on" if share < _LEAST_EXPLAINED else ""
+    return f"The model attributes this to {' and '.join(reasons)}, and reproduces {share:.0%} of it{doubt}."
+
+
 def sentence(found: "Explanation", events: slice) -> str:
     """What differs in a passage, what the model puts it down to, and how far to believe that."""
     gap, names = np.subtract(*found.measured)[events], [played.name for played in found.pair]
     mean, size = np.nanmean(gap), np.sqrt(np.nanmean(gap**2))
     more, less = names if mean > 0 else names[::-1]
-    word = "louder" if found.target == "loudness" else "faster"
     what = (
-        f"{more} is {word} than {less} by {abs(mean):.1f} SD"
+        f"{more} is {_MORE[found.target]} than {less} by {abs(mean):.1f} SD"
         if abs(mean) > size / 2
         else f"{names[0]} and {names[1]} differ by {size:.1f} SD, in both directions"
     )
-    causes = found.causes(events).nlargest(3, "share")
-    causes = causes[causes["share"] >= max(causes["share"].max() / 2, _LEAST_SHARE)]
-    reasons = [
-        f"{row.basis.removeprefix(f'{ALL}: ')} ({word} in {names[0] if row.mean > 0 else names[1]})"
-        for row in causes.itertuples()
-    ]
-    share, opening = found.explained(events), f"{_bars(found, events)}: {what}. "
-    if not reasons or share <= 0:
-        return opening + "The model attributes this to nothing in the score."
-    doubt = ", too little to rely on" if share < _LEAST_EXPLAINED else ""
     return (
-        opening
-        + f"The model attributes this to {' and '.join(reasons)}, and reproduces {share:.0%} of it{doubt}."
+        f"{_bars(found, events)}: {what}. {_attribution(found, events, found.difference.iloc[events].mean())}"
     )
+
+
+def summary(found: "Explanation") -> str:
+    """The same for the whole piece, where a cause is louder in the performance that makes more of it."""
+    size, basis = np.sqrt(np.nanmean(np.subtract(*found.measured) ** 2)), found.piece.basis
+    if not size:
+        return "The two do not differ."
+    leaning = (found.difference * (basis - basis.mean())).mean()
+    return f"The whole piece: the two differ by {size:.1f} SD. {_attribution(found, slice(None), leaning)}"
 
 
 def _graphs(name: str, caption: str, found: "Explanation", events: slice) -> Figure:
@@ -116,7 +127,9 @@ def _graphs(name: str, caption: str, found: "Explanation", events: slice) -> Fig
             top.plot(middles, fitted[events], color=colour, lw=1.4, label=f"{played.name}, fitted")
         top.set_ylabel(f"{found.target} (SD)")
         top.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
-        limits = [np.abs(graphs[:2]).max()] * 2 + [np.abs(graphs[2]).max()]
+        # Causes that are slight beside the measured difference must look slight.
+        gap = np.sqrt(np.nanmean(np.subtract(*found.measured)[events] ** 2))
+        limits = [np.abs(graphs[:2]).max()] * 2 + [max(np.abs(graphs[2]).max(), gap / 2)]
         for axes, graph, title, limit, colours in zip(
             below, graphs, titles, limits, ("RdBu_r", "RdBu_r", "PuOr_r"), strict=True
         ):
@@ -150,9 +163,10 @@ def write_explanation(
         }
     )
     overview: list[Block] = [
+        Text(summary(found), "finding"),
         Text(
-            f"The fitted curves reach an R² of {fits[0]} for {names[0]} and {fits[1]} for {names[1]}, and reproduce "
-            f"{max(found.explained(), 0):.0%} of the difference between them. The graphs explain only that part. "
+            f"The fitted curves reach an R² of {fits[0]} for {names[0]} and {fits[1]} for {names[1]}. "
+            "The graphs explain only the part of the difference that they reproduce. "
             f"Other pieces used in pretraining: {found.pretrained_on}."
         ),
         Text(

@@ -52,7 +52,8 @@ def test_two_takes_are_explained_with_players(folders, tmp_path):
     )
     assert "downbeat (louder in stressed)" in result.stdout
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.count("<audio") == 2 * page.count('class="finding"') > 0
+    assert result.stdout.startswith("The whole piece: ")
+    assert page.count("<audio") == 2 * result.stdout.count("Bars ") > 0
 
 
 def test_recordings_are_aligned_by_ear_or_by_table_alike(tmp_path):
@@ -107,17 +108,7 @@ def test_a_predicted_performance_is_a_take_of_its_score(folders, tmp_path):
 
 def test_a_study_plays_the_model_and_measures_the_distance_between_sensitivities(folders, tmp_path):
     study = small_study(tmp_path)
-    edit(
-        study,
-        excerpts={"rise": {}},
-        conditions={"unaltered": []},
-        analysis={"cues": {"functions": "cues.py"}},
-    )
-    (study / "cues.py").write_text(
-        "from deadpan.analysis.linking.distances import cue\n"
-        "from deadpan.analysis.production.dynamics.rendition import sensitivity_distance\n"
-        "dynamics = cue(sensitivity_distance)\n"
-    )
+    edit(study, excerpts={"rise": {}}, conditions={"unaltered": []})
     for take, model in enumerate(["linear", "best"], 1):
         predict = ["--predict", study / "scores/rise.musicxml", "-o", study / f"takes/model/rise_{take}.mid"]
         cli("model", "dynamics", *folders, "--model", model, *predict)
@@ -126,6 +117,9 @@ def test_a_study_plays_the_model_and_measures_the_distance_between_sensitivities
     pairs = cue_distances(study, ["sensitivity-distance"])
     apart = pairs.query("performer_1 == 'model' and performer_2 != 'model'")["sensitivity-distance"]
     assert len(apart) and (apart > 0).all()
+    (study / "cues.py").write_text("import deadpan\ndynamics = deadpan.cue(deadpan.sensitivity_distance)\n")
+    edit(study, analysis={"cues": {"functions": "cues.py"}})
+    pd.testing.assert_frame_equal(cue_distances(study, ["sensitivity-distance"]), pairs, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -99,16 +99,17 @@ def dynamics(
             return
         options: dict[str, Any] = {"target": target, "seed": seed, "output": output}
         if explaining:
-            from deadpan.report.dynamics import sentence
+            from deadpan.report.dynamics import sentence, summary
 
             found = workflow.explain_dynamics(loaded, explain or (), piece=piece, **chosen, **options)
             r2, r = (sum(pair) / 2 for pair in zip(*map(accuracy, found.measured, found.fitted), strict=True))
-            lines = [sentence(found, events) for events in found.passages()] or ["The two do not differ."]
+            lines = [summary(found), *(sentence(found, events) for events in found.passages())]
             result = {
                 "r2": r2,
                 "r": r,
                 "explained": found.explained(),
-                "passages": lines,
+                "summary": lines[0],
+                "passages": lines[1:],
                 "causes": found.causes(),
             }
         else:

@@ -9,7 +9,7 @@ from deadpan.analysis.production.dynamics.causes import sparse_slopes
 from deadpan.analysis.production.dynamics.context import context
 from deadpan.analysis.production.dynamics.data import Piece, Played
 from deadpan.analysis.production.dynamics.evaluation import accuracy, by_model, leave_one_out
-from deadpan.analysis.production.dynamics.explanation import explain, gradients
+from deadpan.analysis.production.dynamics.explanation import Explanation, explain, gradients
 from deadpan.analysis.production.dynamics.networks import fit_network, untrained
 from deadpan.analysis.production.dynamics.rendition import rendition, sensitivity_distance
 from deadpan.analysis.production.dynamics.texture import texture
@@ -18,7 +18,7 @@ from deadpan.core.errors import DeadpanError
 from deadpan.music.curves import score_events
 from deadpan.music.orchestra import instrument_class, instrument_classes
 from deadpan.music.signs import read_marked
-from deadpan.report.dynamics import sentence
+from deadpan.report.dynamics import sentence, summary
 from tests.support.ensembles import dynamic, ensemble, tune, wedge, words
 from tests.support.scores import BACK, FORWARD, note
 
@@ -200,6 +200,7 @@ def test_a_planted_downbeat_is_found_with_its_sign_and_equal_takes_do_not_differ
     assert found.causes()["basis"][0] == "all: downbeat"
     assert found.causes()["mean"][0] < 0
     assert found.explained() > 0.6
+    assert "attributes this to downbeat (louder in stressed)" in summary(found)
     against = pd.DataFrame(0.0, piece.events.index, piece.basis.columns).assign(
         wrong=5 * piece.basis["all: downbeat"]
     )
@@ -214,6 +215,7 @@ def test_a_planted_downbeat_is_found_with_its_sign_and_equal_takes_do_not_differ
     assert "attributes this to downbeat (louder in stressed)" in sentence(misled, slice(0, 16))
     same = explain(piece, (plain, plain), [], "birnn", "loudness")
     assert same.passages() == []
+    assert summary(same) == "The two do not differ."
     assert not same.difference.any(axis=None)
 
 
@@ -253,6 +255,13 @@ def test_the_passage_that_differs_most_comes_first(tmp_path):
     plain = simulated(piece, "plain", np.random.default_rng(4))
     swelling = replace(plain, loudness=plain.loudness + 2 * piece.events["bar"].between(9, 12).to_numpy())
     assert explain(piece, (swelling, plain), [], "birnn", "loudness").passages()[0] == slice(32, 48)
+
+
+def test_the_best_explained_passage_follows_those_that_differ_most(tmp_path):
+    piece = piece_of(tune(tmp_path / "a.xml", 0))
+    gap, flat = np.repeat([1, 4, 0, 3, 2, 0.5], 16), np.zeros(96)
+    found = Explanation(piece, "loudness", (), [gap, flat], [gap * (gap == 0.5), flat], [], 0)
+    assert [run.start for run in found.passages()] == [16, 48, 64, 80]
 
 
 def test_sensitivities_are_apart_by_style_and_not_by_level(tmp_path):

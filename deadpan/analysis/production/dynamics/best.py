@@ -89,9 +89,7 @@ def fit_best(pieces: Sequence[Piece], target: Target, rng: np.random.Generator) 
 
     def predict(piece: Piece) -> Floats:
         rows = context(piece, smoothing) / spread
-        return (
-            _views(np.column_stack([rows @ slopes[-1], np.mean([trees(rows) for trees in forests], 0)]))
-            @ blend
-        )
+        forest = np.mean([trees(rows) for trees in forests], 0)
+        return _views(np.column_stack([rows @ slopes[-1], forest])) @ blend
 
     return predict

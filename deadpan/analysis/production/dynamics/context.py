@@ -12,17 +12,8 @@ from deadpan.music.arrays import Array
 
 _BASIS = (
     *("duration", "held", "accent", "staccato", "fermata", "sf", "crescendo", "diminuendo"),
-    *(
-        "slur start",
-        "slur end",
-        "ritardando",
-        "accelerando",
-        "downbeat",
-        "beat 2",
-        "beat 3",
-        "interval before",
-        "interval after",
-    ),
+    *("slur start", "slur end", "ritardando", "accelerando"),
+    *("downbeat", "beat 2", "beat 3", "interval before", "interval after"),
 )
 
 

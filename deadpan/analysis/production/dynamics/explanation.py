@@ -63,18 +63,21 @@ class Explanation:
         return float(1 - np.nansum((measured - fitted) ** 2) / max(np.nansum(measured**2), 1e-9))
 
     def passages(self) -> list[slice]:
-        """The events of the few runs of bars where the measured curves are furthest apart."""
+        """The events of the few runs of bars where the measured curves are furthest apart.
+
+        Last comes the run, of the rest, where the model accounts for the most.
+        """
         events = self.piece.events
         begins = events["bar"].diff().ne(0) | events["beat"].diff().le(0)
         edges = np.append(np.flatnonzero(begins), len(events)).tolist()
         bars = min(PASSAGE_BARS, len(edges) - 1)
-        gap = np.nan_to_num(np.subtract(*self.measured)) ** 2
-        runs = sorted(map(slice, edges, edges[bars:]), key=lambda run: -gap[run].mean())
-        found: list[slice] = []
-        for run in runs:
-            apart = all(run.stop <= other.start or run.start >= other.stop for other in found)
-            if apart and len(found) < PASSAGES and gap[run].any():
-                found.append(run)
+        gap = np.nan_to_num(np.subtract(*self.measured))
+        left = np.nan_to_num(np.subtract(*self.measured) - np.subtract(*self.fitted))
+        runs, found = list(map(slice, edges, edges[bars:])), []
+        for merit in [gap**2] * PASSAGES + [gap**2 - left**2]:
+            if runs and max(means := [merit[run].mean() for run in runs]) > 0:
+                found.append(run := runs[np.argmax(means)])
+                runs = [other for other in runs if other.stop <= run.start or other.start >= run.stop]
         return found
 
 
