@@ -146,7 +146,8 @@ def _cues(found: Link, study: Study) -> Section:
     if weights := found.weights:
         method = (
             "A weight is the rise in the probit of “different” for one unit of a cue, with the other cues held "
-            "equal. Weights show association: a cue may stand in for something unmeasured that varies with it."
+            "equal. Weights show association: a cue may stand in for something unmeasured that varies with it. "
+            "Lapses of attention make weights too small."
         )
         notes = [
             *(
