@@ -62,7 +62,7 @@ def _among_others(apart: Floats) -> Floats:
 
 def habits(features: Features) -> Features:
     """Summaries of each cue in each take, as departures from the excerpt's takes."""
-    found = {}
+    found: Features = {}
     for name, values in _in_units(features).items():
         known = np.ma.masked_invalid(values)
         parts = {"level": known, "roughness": abs(np.diff(known))}
