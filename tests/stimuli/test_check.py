@@ -44,6 +44,19 @@ def test_a_manifest_saved_from_a_spreadsheet_is_named(study, encoding):
     assert "manifest.csv is damaged, perhaps by being saved from a spreadsheet" in deadpan.check(study)[0]
 
 
+def test_a_manifest_whose_cells_a_spreadsheet_respelt_is_not_used_and_can_be_remade(study):
+    heard, path = sit(study).journal.header.build, study / "build/manifest.csv"
+    written = path.read_text()
+    # An id that looks like a number is rounded, and the build would then pass for one that nobody has heard.
+    path.write_text(written.replace("False", "FALSE").replace(heard, "1.23457E+15"))
+    for use in (deadpan.build, sit):
+        with pytest.raises(deadpan.DeadpanError, match="its column 'training' has FALSE"):
+            use(study)
+    path.unlink()
+    deadpan.build(study, new=True)
+    assert path.read_text() == written
+
+
 def test_check_knows_what_a_heard_build_allows(study, monkeypatch):
     edit(study, conditions=LEVELLED)
     deadpan.build(study)
