@@ -17,6 +17,7 @@ from deadpan.core import limits
 from deadpan.music.smf import file_bytes
 from tests.support.scores import BACK, musicxml, note
 from tests.support.studies import edit
+from tests.support.workbooks import ods
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
@@ -143,6 +144,10 @@ def cases():
         (fit(written("b.json", "[" * 10**6)), "b.json cannot be read"),
         (fit(written("a.xlsx", Path("a.mxl").read_bytes())), "Unpacked, a.xlsx runs to 501 MB"),
         (fit(stray_cell("b.xlsx", "ALL1000000")), "b.xlsx runs to 1,000,000,000 cells"),
+        (
+            fit(ods("a.ods", (1, "y", "g"), (999_998, 1000), (1, 999, "x"))),
+            "a.ods runs to 1,000,000,000 cells",
+        ),
         (fit(plain, "y ~ " + "g + " * 2000 + "1"), "longer than 5000 characters"),
         (fit(plain, "y ~ " + "(" * 2000 + "g" + ")" * 2000), "more than 200 terms or brackets"),
         (fit(plain, "y ~ " + "*".join("abcdefghijklmnopqrstuvw")), "more than 2000 terms"),

@@ -7,8 +7,11 @@ import re
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import IO
+from xml.etree import ElementTree
 
 import pandas as pd
 
@@ -18,6 +21,8 @@ from deadpan.core.errors import DeadpanError, suggest
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TOP_ROWS = 100
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_ODS_FILLED = {"{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type", f"{_ODS}formula"}
 
 
 def _require_few(path: Path, rows: int, columns: int, most: int = limits.CELLS) -> None:
@@ -53,19 +58,45 @@ def _delimited(path: Path) -> pd.DataFrame:
     )
 
 
+def _xlsx_extent(sheet: bytes) -> tuple[int, int]:
+    rows, names = 0, {b"A"}
+    for cell in _FILLED_CELL.finditer(sheet):
+        rows = max(rows, int(cell[2]))
+        names.add(cell[1])
+    return rows, max(sum((c - 64) * 26**n for n, c in enumerate(name[::-1])) for name in names)
+
+
+def _ods_extents(content: IO[bytes]) -> Iterator[tuple[int, int]]:
+    """Each sheet's last filled row and column. One element stands for a run of like rows or cells."""
+    row = rows = columns = 0
+    for _, element in ElementTree.iterparse(content):
+        if element.tag == f"{_ODS}table-row":
+            row += int(element.get(f"{_ODS}number-rows-repeated", 1))
+            column = 0
+            for cell in element:
+                column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+                if _ODS_FILLED & {*cell.attrib}:
+                    rows, columns = row, max(columns, column)
+            element.clear()
+        elif element.tag == f"{_ODS}table":
+            yield rows, columns
+            row = rows = columns = 0
+
+
 def _require_small_workbook(path: Path) -> None:
     """calamine fills the whole rectangle round a sheet's cells, and ends the process if that is too large."""
     limits.require_size(path, limits.TABLE_MB)
     if not zipfile.is_zipfile(path):
         return
     with limits.open_archive(path, limits.TABLE_MB) as archive:
-        for member in (member for member in archive.infolist() if "worksheets/" in member.filename):
-            rows, names = 0, {b"A"}
-            for cell in _FILLED_CELL.finditer(archive.open(member).read(member.file_size)):
-                rows = max(rows, int(cell[2]))
-                names.add(cell[1])
-            columns = max(sum((c - 64) * 26**n for n, c in enumerate(name[::-1])) for name in names)
-            _require_few(path, rows, columns, limits.SHEET_CELLS)
+        extents: list[tuple[int, int]] = []
+        for member in archive.infolist():
+            if "worksheets/" in member.filename:
+                extents.append(_xlsx_extent(archive.open(member).read(member.file_size)))
+            elif member.filename == "content.xml":
+                extents += _ods_extents(archive.open(member))
+    for rows, columns in extents:
+        _require_few(path, rows, columns, limits.SHEET_CELLS)
 
 
 def _sheet(path: Path, sheet: str | None) -> pd.DataFrame:
@@ -100,7 +131,7 @@ def read_grid(path: Path, sheet: str | None) -> pd.DataFrame:
         if path.suffix.lower() in WORKBOOKS:
             return _sheet(path, sheet).map(str)
         return _records(path).fillna("").map(str) if path.suffix.lower() == ".json" else _delimited(path)
-    except (ValueError, RecursionError, csv.Error) as error:
+    except (ValueError, RecursionError, csv.Error, ElementTree.ParseError) as error:
         raise DeadpanError(
             f"{path} cannot be read as a table ({str(error).strip()}). Save it again."
         ) from None

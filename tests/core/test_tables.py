@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from deadpan import DeadpanError, read_table
 from deadpan.core.tables import read_cells, write_table
+from tests.support.workbooks import ods
 
 CLEAN = "who,level,x,y\nann,High,1.5,1\nann,High,1200.25,0\nbob,Low,-3,1\nbob,High,,0\n"
 EXPECTED = {
@@ -111,3 +112,8 @@ def test_a_workbook_with_a_damaged_directory_is_refused(tmp_path):
     path.write_bytes(re.sub(rb"(?s)(PK\x01\x02..).", lambda found: found[1] + b"\xff", path.read_bytes()))
     with pytest.raises(DeadpanError, match=r"t\.xlsx cannot be read"):
         read_cells(path)
+
+
+def test_the_empty_rest_of_an_ods_sheet_does_not_count_towards_its_size(tmp_path):
+    path = ods(tmp_path / "t.ods", (1, "x", "y", 16_382), (2, "1", "a", 16_382), (1_048_573, 16_384))
+    assert read_table(path).to_dict("list") == {"x": [1, 1], "y": ["a", "a"]}
