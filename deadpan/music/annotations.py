@@ -102,9 +102,25 @@ def _text(path: Path, rate: int | None) -> pd.DataFrame:
         values = [1]
     if values:
         marks["loudness"] = cells[values[0]].map(_number)
-    if (last := cells.columns[-1]) not in (written.name, *values) and (not timed or names[-1] == "label"):
-        marks["label"] = cells[last]
+    others = cells.drop(columns=[written.name, *values], errors="ignore")
+    if "label" in names and names.index("label") in others:
+        marks["label"] = others[names.index("label")]
+    elif not timed and not others.empty:
+        marks["label"] = _unnamed_labels(path, others.loc[times.sort_values().index])
     return marks
+
+
+def _unnamed_labels(path: Path, cells: pd.DataFrame) -> pd.Series:
+    """The column that counts bars and beats, else one that counts bars, else the last, as Sonic Visualiser has it."""
+    found = {place: labelled_bars(column) for place, column in cells.items()}
+    counting = [p for p, read in found.items() if read and read["bar"].diff()[1:].isin([0, 1]).mean() > 0.5]
+    best = [place for place in counting if "beat" in found[place]] or counting or [cells.columns[-1]]
+    if not all(cells[place].equals(cells[best[0]]) for place in best):
+        raise DeadpanError(
+            f"{path} has several columns that could number the bars. Delete the others, or add a first row "
+            "that names the columns, with 'time' and 'label' among them."
+        )
+    return cells[best[0]]
 
 
 def read_annotations(path: Path, rate: int | None = None) -> pd.DataFrame:

@@ -20,12 +20,21 @@ def read(tmp_path, text, name="marks.txt", rate=None):
         "0,5\t0,5\t1.1\n1,25\t1,25\t1.2\n2,0\t2,0\t2.1\n",
         "5.0E-01\t1.1\n1.25E+00\t1.2\n2.0E+00\t2.1\n",
         "Prelude\n\t0.5\t1.1\n\t1.25\t1.2\n\t2.0\t2.1\n",
+        "0.5\t1.1\tlate\n1.25\t1.2\n2.0\t2.1\tunsure\n",
+        "2.0,2.1,3\n0.5,1.1,1\n1.25,1.2,2\n",
+        "0.5,1.1,\n1.25,1.2,\n2.0,2.1,\n",
+        "time,label,note\n0.5,1.1,late\n1.25,1.2,\n2.0,2.1,\n",
         "FRAME,LABEL\n22050,1.1\n55125,1.2\n88200,2.1\n",
     ],
 )
 def test_marks_read_the_same_however_they_were_saved(tmp_path, text):
     marks = read(tmp_path, text, rate=44100)
     assert marks.to_dict("list") == {"time_s": [0.5, 1.25, 2], "label": ["1.1", "1.2", "2.1"]}
+
+
+@pytest.mark.parametrize("text", ["0.5,7,120\n1.0,8,96\n1.5,9,104\n", "0.5,120,7\n1.0,96,8\n1.5,104,9\n"])
+def test_bar_numbers_are_told_from_whole_values_on_either_side(tmp_path, text):
+    assert read(tmp_path, text)["label"].tolist() == ["7", "8", "9"]
 
 
 def test_a_layer_file(tmp_path):
@@ -50,6 +59,7 @@ def test_a_layer_file(tmp_path):
         ("22050\n44100\n", None, "unit is unclear"),
         ("500\n1000\n1500\n", 44100, "unit is unclear"),
         ("2,165\n4,547\n6,71\n", 44100, "unit is unclear"),
+        ("0.5,7,1\n1.0,8,2\n1.5,9,3\n", None, "several columns that could number the bars"),
         ("VALUE,LABEL\n4\n4.2\n", None, "no times"),
     ],
 )
