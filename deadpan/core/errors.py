@@ -7,6 +7,10 @@ from collections.abc import Iterable
 class DeadpanError(Exception):
     """Bad input. The message names the file, the place and the remedy."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of a traceback through deadpan's own code."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence offering the nearest known name, or all of them."""
