@@ -73,6 +73,7 @@ def _asap_takes(root: Path, data: Path | None) -> None:
 # A protocol that is not listed here uses the simulated pianists.
 _MATERIAL: dict[str, Callable[[Path, Path | None], None]] = {
     "asap": _asap_takes,
+    "blank": lambda root, data: None,
     "vaquero2019": _empty_folders,
     "vienna": lambda root, data: VIENNA.copy_to(root / "corpus", data),
 }
@@ -91,7 +92,9 @@ def with_instrument(text: str, instrument: InstrumentSpec) -> str:
     return f"{text[:place]}instrument = {table.as_string()}\n{text[place:]}"
 
 
-def init(folder: StrPath, protocol: str, *, data: StrPath | None = None, synth: str | None = None) -> Study:
+def init(
+    folder: StrPath, protocol: str = "blank", *, data: StrPath | None = None, synth: str | None = None
+) -> Study:
     """Create a study. `data` is a local copy of the protocol's corpus, which is otherwise downloaded.
 
     `synth` is "fluidsynth" or "builtin"; by default, FluidSynth where it is installed.

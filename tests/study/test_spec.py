@@ -85,3 +85,13 @@ def test_windows_paths_and_decomposed_accents_find_their_files(study):
     rise = {"score": "scores\\rise.musicxml", "takes": "takes\\{performer}\\rise_{take}.mid"}
     edit(study, performers=["ann", "zoe\u0308"], excerpts={"rise": rise})
     assert "rise: ann 2, zo\u00eb 2" in cli("check", study).stdout
+
+
+def test_a_blank_study_leaves_the_material_alone_and_says_what_it_lacks(study):
+    (study / "study.toml").unlink()
+    files = set(study.rglob("*"))
+    assert cli("init", study, "--synth", "builtin").exit_code == 0
+    assert set(study.rglob("*")) - files == {study / "study.toml"}
+    assert "no take fits takes/{performer}/theme_{take}.mid" in cli("check", study).stderr
+    (study / "study.toml").write_text((study / "study.toml").read_text().replace("theme", "rise"))
+    assert "rise: ann 2, bob 2" in cli("check", study).stdout

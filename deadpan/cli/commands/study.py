@@ -40,7 +40,9 @@ def demo(folder: Path, as_json: bool) -> None:
 @click.command()
 @study_argument
 @click.option(
-    "--protocol", required=True, help="The design to start from, such as demo, vienna, asap or vaquero2019."
+    "--protocol",
+    default="blank",
+    help="The design to start from, such as demo, vienna, asap or vaquero2019. Default: blank, a study file for your own takes.",
 )
 @click.option("--data", type=PATH, help="A local copy of the protocol's corpus; otherwise it is downloaded.")
 @click.option(
