@@ -1,7 +1,6 @@
 """A session in the lab."""
 
 from contextlib import closing, suppress
-from datetime import datetime
 
 from deadpan.core.files import StrPath
 from deadpan.experiment.lab.console import Console, Escape, open_console
@@ -11,7 +10,7 @@ from deadpan.experiment.lab.view import View
 from deadpan.experiment.level import level_again, study_level
 from deadpan.experiment.sounds import verify_sounds
 from deadpan.experiment.station import Station, lab_lock
-from deadpan.study.journal import Journal
+from deadpan.study.journal import Journal, local_time
 from deadpan.study.rows import trials_done
 from deadpan.study.texts_spec import fill
 
@@ -21,7 +20,7 @@ def _is_same_listener(console: Console, journal: Journal) -> bool:
     text = fill(
         header.texts["same_listener"],
         participant=header.participant,
-        started=f"{datetime.fromisoformat(header.started).astimezone():%Y-%m-%d %H:%M}",
+        started=local_time(header.started),
         answered=answered,
         trials=trials,
     )

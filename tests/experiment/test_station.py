@@ -113,6 +113,7 @@ def test_a_clash_of_ids_loses_nothing_and_is_reported_until_mended(study, other)
     for command in (["status", study], ["analyze", study], ["withdraw", study, "p1", "--yes"]):
         result = cli(*command)
         assert result.exit_code and "Two sessions have the id" in result.output
+        assert f"{second.header.session}, started 2" in result.output
     assert "already" in cli("relabel", study, second.header.session, attend(study).header.participant).output
     assert cli("relabel", study, second.header.session, "p2").exit_code == 0
     merge(other, study)

@@ -1,6 +1,5 @@
 """Lab sessions: before, during and after."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -76,10 +75,12 @@ def run(folder: Path, participant: str | None, pilot: bool, station: str | None,
 
 
 def _table(sessions: list[dict[str, Any]]) -> list[str]:
+    from deadpan.study.journal import local_time
+
     rows = [("id", "started", "state", "trials", "group", "flags")] + [
         (
             row["participant"],
-            f"{datetime.fromisoformat(row['started']).astimezone():%Y-%m-%d %H:%M}",
+            local_time(row["started"]),
             row["state"],
             f"{row['answered']}/{row['trials']}",
             row["group"],
