@@ -114,9 +114,10 @@ if __name__ == "__main__":
     parser.add_argument("--sets", type=int, default=8)
     parser.add_argument("--designs", type=int, default=5, help="Random designs for each wrong set.")
     parser.add_argument("--runs", type=int, default=40, help="Simulated studies for each power.")
+    parser.add_argument("--settings", type=int, default=2, help="1 for the first alone.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for n, (title, (parts, assumed)) in enumerate(SETTINGS.items()):
+        for n, (title, (parts, assumed)) in enumerate(list(SETTINGS.items())[: options.settings]):
             print(title)
             study, rng = vienna(Path(scratch, str(n)), parts), np.random.default_rng([options.seed, n])
             main(study, assumed, options.sets, options.designs, options.runs, rng)
