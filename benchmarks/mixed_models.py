@@ -23,6 +23,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from deadpan import fit_glmm
+from deadpan.analysis.perception.glmm.design import _coding
 from deadpan.analysis.perception.glmm.formula import parse_formula
 
 # Its first fit loads lme4's lazy parts, and is not timed.
@@ -133,6 +134,13 @@ def main():
         print(
             f"Against {peer}: {np.exp(np.log(found).mean()):.2f}x (geometric mean), at least {min(found):.2f}x"
         )
+    table, formula, link = jobs["cbpp"]
+    firsts = []
+    for _ in range(50):
+        parse_formula.cache_clear()
+        _coding.cache_clear()
+        firsts.append(timed(fit_glmm, formula, table, link)[0][1])
+    print(f"cbpp with a formula that is new to the process: {1000 * np.median(firsts):.1f} ms")
     for listeners in (260, 2600, 26_000):
         table, formula, link = simulated(listeners, slopes=True)
         (wall, cpu), fit = timed(fit_glmm, formula, table, link)

@@ -90,7 +90,7 @@ def front_ends_part(responses: Responses, main: Part) -> Part | None:
     else:
         findings = [
             f"With the {row.front_end} front end, less the {scores['front_end'].iloc[0]} one, the {_score(trials)} "
-            f"was {evidence(row.difference, row.lower, row.upper, row.p)}."
+            f"was {evidence(row.difference, row.lower, row.upper, row.p, holm=False)}."
             for row in scores.dropna(subset="p").itertuples()
         ]
 

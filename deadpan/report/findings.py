@@ -28,8 +28,9 @@ def _p(p: float) -> str:
     return f"p {format_p(p)}" if p < 0.001 else f"p = {format_p(p)}"
 
 
-def evidence(estimate: float, lower: float, upper: float, p: float) -> str:
-    return f"{number(estimate)}, 95% interval {number(lower)} to {number(upper)}, {_p(p)}"
+def evidence(estimate: float, lower: float, upper: float, p: float, *, holm: bool = True) -> str:
+    """The interval is never corrected, so it can exclude 0 where a corrected p does not."""
+    return f"{number(estimate)}, 95% interval {number(lower)} to {number(upper)}, {'Holm ' * holm}{_p(p)}"
 
 
 def measure_evidence(row: Any) -> str:

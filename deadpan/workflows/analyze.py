@@ -42,6 +42,10 @@ class Report:
     responses: Responses
     parts: Sequence[Part]
 
+    def __repr__(self) -> str:
+        findings = (f"- {sentence}" for sentence in self.findings)
+        return "\n".join(filter(None, [self.banner, *self.account, *findings, f"Report: {self.path}"]))
+
     @property
     def banner(self) -> str:
         return self.responses.banner

@@ -29,6 +29,9 @@ class Comparison:
     findings: list[str]
     tables: dict[str, pd.DataFrame]
 
+    def __repr__(self) -> str:
+        return "\n".join([*self.findings, f"Wrote {self.report}."])
+
 
 def performance_curves(
     files: Sequence[StrPath],

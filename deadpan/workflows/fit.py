@@ -24,6 +24,8 @@ Sources = Source | Sequence[Source]
 
 def _read(table: Sources, formulas: Sequence[str], options: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
     """The table, and the columns that the formulas name."""
+    if not all(isinstance(formula, str) for formula in formulas):
+        raise DeadpanError("Give the table first, and then the formula as text.")
     parsed = [parse_formula(formula) for formula in formulas]
     names = [name for formula in parsed for name in formula.tree.names()]
     bars = [bar for formula in parsed for bar in formula.bars]
@@ -41,12 +43,14 @@ def fit(
     formula: str,
     *,
     link: Link = "logit",
+    compare: Sequence[str] = (),
     bootstrap: int = 0,
     seed: int = 0,
     **options: Any,
 ) -> GlmmFit:
     """Fit an lme4 formula. Terms that separation makes infinite are NaN, and listed in `separated`.
 
+    `compare` lists other formulas, for the table of `compare_fits` in `comparison`.
     `bootstrap` is a number of parametric refits, which give `fixed_effects` percentile intervals.
     `options` say which responses to take and how to read them, as for `analyze`.
     """
@@ -57,6 +61,8 @@ def fit(
         f"Rows left out ({reason}): {count}." for reason, count in data.attrs.get("dropped", {}).items()
     ]
     found = replace(found, messages=[*filter(None, data.attrs.get("notes", [])), *skipped, *found.messages])
+    if compare:
+        found = replace(found, comparison=compare_fits(table, [formula, *compare], link=link, **options))
     if not bootstrap:
         return found
     draws = bootstrap_estimates(model, found, Model.fit_what_is_finite, bootstrap, seed)

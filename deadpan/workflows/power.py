@@ -35,6 +35,9 @@ class Power:
     findings: list[str]
     results: PowerStudy
 
+    def __repr__(self) -> str:
+        return "\n".join([*self.findings, *self.results.notes, f"Report: {self.path}"])
+
     def to_dict(self) -> dict[str, Any]:
         found = self.results
         return {

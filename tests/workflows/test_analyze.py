@@ -102,3 +102,14 @@ def test_a_users_files_are_never_overwritten(tmp_path):
 def test_thin_or_extreme_data_are_reported_as_such(tmp_path, change, expected):
     table = change(simulated_table(3).drop(columns="confidence"))
     assert expected in deadpan.analyze(table, output=tmp_path).path.read_text(encoding="utf-8")
+
+
+def test_results_read_well_in_a_notebook(tmp_path):
+    report = deadpan.analyze(simulated_table(6), output=tmp_path)
+    assert report.findings[0] in repr(report) and "Holm p" in report.findings[0]
+    assert "144 trials of 6 listeners" in repr(report.responses)
+    assert "dprime_yesno" in repr(report.results) and len(repr(report.results)) < 3000
+    formulas = ["correct ~ condition + (1 | participant)", "correct ~ 1 + (1 | participant)"]
+    fit = deadpan.fit(report.responses.trials, formulas[0], compare=formulas[1:])
+    assert set(fit.comparison["model"]) == set(formulas) and formulas[1] in repr(fit)
+    assert repr(fit.random_effects[0]).startswith("SD of (Intercept) over participant: 0.")

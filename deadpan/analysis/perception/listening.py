@@ -23,6 +23,9 @@ class ListeningResults:
     roc: Roc | None
     thesis: ThesisAnalysis | None
 
+    def __repr__(self) -> str:
+        return repr(self.sensitivity)
+
     def to_dict(self) -> dict[str, Any]:
         model = self.sensitivity
         return {

@@ -39,6 +39,11 @@ class Responses:
     questions: Mapping[str, Question] = field(default_factory=dict)
     not_trials: Mapping[str, int] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        dropped = counted(dict(self.dropped.to_numpy())) or "none"
+        size = f"{len(self.trials)} trials of {len(self.listeners)} listeners"
+        return f"{self.title}: {size}. Dropped: {dropped}. {self.banner}".rstrip()
+
     @cached_property
     def trials(self) -> pd.DataFrame:
         """The analysed trials. `condition` is categorical, with the reference first."""

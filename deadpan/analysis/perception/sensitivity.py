@@ -19,7 +19,7 @@ from deadpan.analysis.perception.default_model import (
 from deadpan.analysis.perception.glmm.bootstrap import bootstrap_estimates
 from deadpan.analysis.perception.glmm.fit import Model, Separation
 from deadpan.analysis.perception.glmm.inference import ALPHA, compare_models
-from deadpan.analysis.perception.glmm.result import GlmmFit
+from deadpan.analysis.perception.glmm.result import GlmmFit, effects_text
 from deadpan.analysis.perception.groups import compare_groups
 from deadpan.analysis.perception.measures import (
     MEASURES,
@@ -52,6 +52,11 @@ class Sensitivity:
     listeners: pd.DataFrame
     comparison: pd.DataFrame
     notes: list[str]
+
+    def __repr__(self) -> str:
+        left_out = ["df", "p", "p_equivalence"]
+        tables = (table.drop(columns=left_out) for table in (self.conditions, self.contrasts) if len(table))
+        return "\n".join([*map(effects_text, tables), *self.notes])
 
     @property
     def measures(self) -> list[str]:

@@ -21,8 +21,7 @@ def analyze(sources: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     from deadpan import analyze
 
     report = analyze(*sources, **options)
-    findings = (f"- {sentence}" for sentence in report.findings)
-    emit(as_json, report, report.banner, *report.account, *findings, f"Report: {report.path}")
+    emit(as_json, report, repr(report))
 
 
 @click.command()

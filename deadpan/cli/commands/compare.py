@@ -95,7 +95,7 @@ def compare(
         result = compare(curves, output, pair=pair)
     else:
         raise DeadpanError("Give either files (and --score), or --corpus (and --data, --piece, --performer).")
-    emit(as_json, vars(result), *result.findings, f"Wrote {result.report}.")
+    emit(as_json, vars(result), repr(result))
 
 
 COMMANDS = [compare, loudness]

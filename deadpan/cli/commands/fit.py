@@ -50,18 +50,15 @@ def fit(
     **shared: Any,
 ) -> None:
     """Fit a binomial mixed model to tables, or to a study's trials."""
-    from deadpan.analysis.perception.glmm.result import effects_text
-    from deadpan.workflows.fit import compare_fits, fit, fit_lme4
+    from deadpan.workflows.fit import fit, fit_lme4
 
-    model = fit(sources, formula, bootstrap=bootstrap, seed=seed, **shared)
+    model = fit(sources, formula, compare=compare, bootstrap=bootstrap, seed=seed, **shared)
     result = model.to_dict() | {"engine": "native"}
     lines = [repr(model)]
     if engine == "lme4":
         lme4 = fit_lme4(sources, formula, **shared)
         result, lines = lme4 | {"engine": "lme4", "native": result}, lines + _beside(model, lme4)
-    if compare:
-        result["comparison"] = compare_fits(sources, [formula, *compare], **shared)
-        lines.append("\n" + effects_text(result["comparison"]))
+        result |= {"comparison": model.comparison} if compare else {}
     emit(as_json, result, *lines)
 
 

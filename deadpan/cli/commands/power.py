@@ -43,7 +43,7 @@ def power(folder: Path, as_json: bool, **options: Any) -> None:
     from deadpan.workflows.power import power
 
     found = power(folder, **options)
-    emit(as_json, found, *found.findings, *found.results.notes, f"Report: {found.path}")
+    emit(as_json, found, repr(found))
 
 
 COMMANDS = [power]

@@ -196,5 +196,7 @@ def fit_glmm(
     `prior_sd` puts a normal prior on each fixed effect, which keeps separated estimates finite.
     """
     if not isinstance(data, pd.DataFrame):
-        raise DeadpanError("fit_glmm takes a data frame. To fit a file, use deadpan.fit(file, formula).")
+        raise DeadpanError(
+            "fit_glmm takes a formula and then a data frame. To fit a file, use deadpan.fit(file, formula)."
+        )
     return Model(build_design(formula, data), link).fit(prior_sd=prior_sd)

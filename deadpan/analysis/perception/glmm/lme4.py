@@ -24,7 +24,7 @@ def _environment() -> dict[str, str]:
     rscript = shutil.which("Rscript")
     if rscript is None or importlib.util.find_spec("pymer4") is None:
         raise DeadpanError(
-            f"--engine lme4 needs deadpan's 'lme4' extra, and R's Rscript on the PATH. {_REMEDY}"
+            f"Fitting with lme4 needs deadpan's 'lme4' extra, and R's Rscript on the PATH. {_REMEDY}"
         )
     home = subprocess.run(
         [rscript, "--vanilla", "-e", "cat(R.home())"], capture_output=True, text=True

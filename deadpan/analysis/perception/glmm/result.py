@@ -11,15 +11,15 @@ from scipy.special import ndtr
 from deadpan.music.arrays import Floats
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RandomEffects:
     """One term. Its covariance is `root @ root.T`, and `values` has each level's conditional modes."""
 
     group: str
     names: list[str]
-    levels: list[str] = field(repr=False)
+    levels: list[str]
     root: Floats
-    values: Floats = field(repr=False)
+    values: Floats
     singular: bool
 
     @property
@@ -40,6 +40,12 @@ class RandomEffects:
     @property
     def modes(self) -> pd.DataFrame:
         return pd.DataFrame(self.values, self.levels, self.names)
+
+    def __repr__(self) -> str:
+        lines = [f"SD of {name} over {self.group}: {sd:.4f}" for name, sd in self.sd.items()]
+        for (a, b), r in self.correlations.items():
+            lines.append(f"Correlation of {a} and {b} over {self.group}: {r:.3f}")
+        return "\n".join(lines)
 
 
 def effects_text(frame: pd.DataFrame) -> str:
@@ -71,6 +77,7 @@ class GlmmFit:
     theta_covariance: Floats
     covariance_slopes: Floats
     bootstrap: dict[str, Floats] = field(default_factory=dict)
+    comparison: pd.DataFrame | None = None
 
     @property
     def coefficients(self) -> pd.Series:
@@ -123,14 +130,11 @@ class GlmmFit:
             f"{self.n_obs} rows ({self.dropped_rows} dropped for missing values), {self.link} link",
             f"logLik {self.loglik:.4f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}\n",
             effects_text(self.fixed_effects),
+            *map(repr, self.random_effects),
+            *self.messages,
         ]
-        for term in self.random_effects:
-            lines += [f"SD of {name} over {term.group}: {sd:.4f}" for name, sd in term.sd.items()]
-            lines += [
-                f"Correlation of {a} and {b} over {term.group}: {r:.3f}"
-                for (a, b), r in term.correlations.items()
-            ]
-        lines += self.messages
+        if self.comparison is not None:
+            lines.append("\n" + effects_text(self.comparison))
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
@@ -157,4 +161,4 @@ class GlmmFit:
                 }
                 for term in self.random_effects
             ],
-        }
+        } | ({} if self.comparison is None else {"comparison": self.comparison.to_dict("records")})
