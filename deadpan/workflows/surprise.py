@@ -67,9 +67,8 @@ def _piece(model: Forecaster, curves: Curves, score: StrPath | None, markings: S
     if not score and all(piece.notes for piece in known.values()):
         raise DeadpanError(f"This model reads the score. Give --score, or a --piece that it knows. {names}")
     file = Path(score) if score and any(piece.notes for piece in known.values()) else None
-    return pieces_of({curves.piece: Playings([curves], file and read_score(file), file)}, markings)[
-        curves.piece
-    ]
+    playings = Playings([curves], read_score(file) if file else None, file)
+    return pieces_of({curves.piece: playings}, markings)[curves.piece]
 
 
 def model_apply(

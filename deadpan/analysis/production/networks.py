@@ -80,7 +80,7 @@ class Lstm:
 
 def _halves(matrix: Any) -> Array:
     """The logistic function is (1 + tanh(x / 2)) / 2, so with these factors one tanh serves all four gates."""
-    return np.repeat(np.float32([0.5, 0.5, 0.5, 1]), len(matrix) // 4)[:, None]
+    return np.repeat(np.array([0.5, 0.5, 0.5, 1], np.float32), len(matrix) // 4)[:, None]
 
 
 # Both loops hold their arrays flat: XLA does not vectorise over rows as short as the lanes.

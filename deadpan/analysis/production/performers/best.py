@@ -119,7 +119,8 @@ def fit_best(
     model = replace(model, kernel_weights=fit_weights(samples))
     views = {take: model.view(take) for take in takes}
     examples = {take: _example(take, seen, model) for take, seen in views.items()}
-    members, held_out = [], {}
+    members: list[Trained] = []
+    held_out: dict[Take, Floats] = {}
     for inner in inner_folds(takes, setting, rng)[: 6 if bar else 3]:  # a bar's mean is the noisier lesson
         lessons, tests = ([examples[take] for take in part] for part in (inner.train, inner.test))
         members.append(train(design.network, design.recipe, lessons, tests, rng))
