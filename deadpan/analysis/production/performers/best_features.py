@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from scipy.sparse import csr_array
 
 from deadpan.analysis.production.performers.data import OTHER, Piece, Take, shifted
-from deadpan.analysis.production.performers.kernels import OFFSET, Peers, kernels, to_log
+from deadpan.analysis.production.performers.kernels import OFFSET, Peers, covariance, to_log
 from deadpan.analysis.production.performers.process import forecast
 from deadpan.analysis.production.performers.score_cues import score_cues
 from deadpan.analysis.production.targets import Target
@@ -85,15 +85,12 @@ def view(take: Take, target: Target, peers: dict[Target, Peers], weights: Floats
     own = to_log(take.values[target])
     other = to_log(take.values[OTHER[target]]) - peers[OTHER[target]].mean
     written = np.column_stack([same.mean, score_cues(piece)])
-    covariance = np.zeros((len(piece), len(piece)), np.float32)
-    for weight, kernel in zip(weights, kernels(piece, same), strict=True):
-        covariance += np.float32(weight) * kernel
     plain = take.values[target] + OFFSET - np.exp(same.mean)
     columns = np.column_stack([own - same.mean, plain, other, written])
     centre = np.log(ahead @ np.exp(same.mean))
     # A longer or louder beat counts for more in a bar's mean.
     shares = csr_array(ahead * np.exp(same.mean) / np.exp(centre)[:, None])
-    expected, variance, news = forecast(covariance, columns, shares)
+    expected, variance, news = forecast(covariance(piece, same, weights), columns, shares)
     guess = centre + expected[:, 0]
     x = [
         guess,

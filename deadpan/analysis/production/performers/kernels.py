@@ -1,5 +1,6 @@
 """Reasons why two beats of a take should be played alike, each as a covariance between all beats."""
 
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -16,7 +17,7 @@ _TYPICAL = 0.4
 _PHRASE_BARS = 4
 _KEPT_BEATS = 700
 _LEAST_ROOM = 0.05
-_LIKE_NOTES, _NOISE = 0, 9
+_LIKE_NOTES, _NOISE, _OF_PIECE = 0, 9, 18
 
 
 def to_log(values: Floats) -> Floats:
@@ -45,7 +46,8 @@ def _fading(beats: int, reach: float, power: int = 1) -> Array:
     return toeplitz(np.exp(-lags).astype(np.float32))
 
 
-def _piece_kernels(piece: Piece) -> Array:
+def _piece_kernels(piece: Piece) -> Iterator[Array]:
+    """One at a time, as a long piece's do not fit in memory together."""
     beats, cues = len(piece), score_cues(piece)
     pitches, rhythms = (matrix.astype(np.float32) for matrix in likeness(piece))
     like_notes, same_notes, same_rhythm = pitches**2, pitches**8, rhythms**16
@@ -54,57 +56,79 @@ def _piece_kernels(piece: Piece) -> Array:
         return values[:, None] == values
 
     section = np.cumsum(np.isin(np.arange(beats), np.concatenate(list(piece.marked.values()))))
-    kernels = [
-        like_notes,
-        *(gaussian_filter(like_notes, blur) for blur in (0.8, 2)),
-        *(gaussian_filter(same_notes, blur) for blur in (1.5, 4)),
-        same_rhythm,
-        gaussian_filter(same_rhythm, 0.8),
-        rhythms**4,
-        np.ones((beats, beats)),
-        np.eye(beats),
-        *(_fading(beats, reach, 2) for reach in (1.5, 3.5)),
-        _fading(beats, 50),
-        _fading(beats, 50) * same(section),
-        _fading(beats, 50) * same(piece.beat),
-        _fading(beats, 100) * same(piece.beat) * same(np.cumsum(piece.beat == 0) % _PHRASE_BARS),
-        same(cues["level"].to_numpy()),
-        cues.to_numpy() @ cues.to_numpy().T,
-    ]
-    return np.array(kernels, np.float32)
+    yield like_notes
+    yield from (gaussian_filter(like_notes, blur) for blur in (0.8, 2))
+    yield from (gaussian_filter(same_notes, blur) for blur in (1.5, 4))
+    yield same_rhythm
+    yield gaussian_filter(same_rhythm, 0.8)
+    yield rhythms**4
+    yield np.ones((beats, beats), np.float32)
+    yield np.eye(beats, dtype=np.float32)
+    yield from (_fading(beats, reach, 2) for reach in (1.5, 3.5))
+    yield _fading(beats, 50)
+    yield _fading(beats, 50) * same(section)
+    yield _fading(beats, 50) * same(piece.beat)
+    yield _fading(beats, 100) * same(piece.beat) * same(np.cumsum(piece.beat == 0) % _PHRASE_BARS)
+    yield same(cues["level"].to_numpy()).astype(np.float32)
+    yield (cues.to_numpy() @ cues.to_numpy().T).astype(np.float32)
 
 
-_kept_kernels = lru_cache(32)(_piece_kernels)
+@lru_cache(32)
+def _kept_kernels(piece: Piece, beats: int) -> Array:
+    return np.array([kernel[:beats, :beats].copy() for kernel in _piece_kernels(piece)])
 
 
-def _peer_kernels(peers: Peers, like_notes: Array) -> list[Array]:
+@lru_cache(1)  # a piece's takes come one after another
+def _weighted(piece: Piece, weights: tuple[np.float32, ...]) -> tuple[Array, Array]:
+    """The weighted sum of a piece's kernels other than noise, and its kernel of like notes."""
+    own: Iterable[Array] = (
+        _kept_kernels(piece, _KEPT_BEATS) if len(piece) <= _KEPT_BEATS else _piece_kernels(piece)
+    )
+    total = np.zeros((len(piece), len(piece)), np.float32)
+    for index, (weight, kernel) in enumerate(zip(weights, own, strict=True)):
+        if index == _LIKE_NOTES:
+            like_notes = kernel
+        if index != _NOISE:
+            total += weight * kernel
+    return total, like_notes
+
+
+def _peer_kernels(peers: Peers, like_notes: Array) -> Iterator[Array]:
     """A performer has more or less of what the peers share, and resembles some of them more than others."""
+    if not len(peers.curves):
+        return
     beats = len(like_notes)
-    mean, away = peers.mean[:beats].astype(np.float32), peers.away[:, :beats]
-    room = peers.room[:beats]
+    mean, away, room = peers.mean[:beats].astype(np.float32), peers.away[:, :beats], peers.room[:beats]
     smooth, accents = gaussian_filter1d(mean, 2), away - gaussian_filter1d(away, 2)
     arches, detail = (
         np.outer(room * shape, room * shape) for shape in (smooth - smooth.mean(), mean - smooth)
     )
     habits, spread, same_notes = away.T @ away / len(away), peers.spread[:beats], like_notes**2
-    return [
-        arches,
-        detail,
-        detail * _fading(beats, 20),
-        habits,
-        habits * _fading(beats, 4, 2),
-        habits * same_notes,
-        accents.T @ accents / len(away) * like_notes,
-        np.outer(spread, spread) * same_notes,
-        np.diag(spread**2),
-    ]
+    yield arches
+    yield detail
+    yield detail * _fading(beats, 20)
+    yield habits
+    yield habits * _fading(beats, 4, 2)
+    yield habits * same_notes
+    yield accents.T @ accents / len(away) * like_notes
+    yield np.outer(spread, spread) * same_notes
+    yield np.diag(spread**2)
 
 
-def kernels(piece: Piece, peers: Peers, beats: int | None = None) -> list[Array]:
-    """Each is (beat, beat), over the first `beats` or all. Those that need peers come last, if there are any."""
-    own = (_kept_kernels if len(piece) <= _KEPT_BEATS else _piece_kernels)(piece)[:, :beats, :beats]
-    if not len(peers.curves):
-        return list(own)
+def kernels(piece: Piece, peers: Peers, beats: int) -> list[Array]:
+    """Each is (beat, beat), over the first `beats`. Those that need peers come last, if there are any."""
+    own = _kept_kernels(piece, _KEPT_BEATS if len(piece) <= _KEPT_BEATS else beats)[:, :beats, :beats]
     room = np.outer(peers.room[:beats], peers.room[:beats])
-    narrowed = [kernel if index == _NOISE else kernel * room for index, kernel in enumerate(own)]
-    return narrowed + _peer_kernels(peers, own[_LIKE_NOTES])
+    narrowed = [kernel * (1 if index == _NOISE else room) for index, kernel in enumerate(own)]
+    return [*narrowed, *_peer_kernels(peers, own[_LIKE_NOTES])]
+
+
+def covariance(piece: Piece, peers: Peers, weights: Floats) -> Array:
+    """The weighted sum of `kernels` over all beats, without holding them all."""
+    single = weights.astype(np.float32)
+    own, like_notes = _weighted(piece, tuple(single[:_OF_PIECE]))
+    total = own * np.outer(peers.room, peers.room)
+    total.flat[:: len(piece) + 1] += single[_NOISE]
+    for weight, kernel in zip(single[_OF_PIECE:], _peer_kernels(peers, like_notes), strict=True):
+        total += weight * kernel
+    return total
