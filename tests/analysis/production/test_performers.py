@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ from scipy import stats
 from scipy.sparse import csr_array
 from sklearn.ensemble import RandomForestRegressor
 
-from deadpan.analysis.production.performers import markings, sequence
+from deadpan.analysis.production.performers import kernels, markings, sequence
 from deadpan.analysis.production.performers.best import best, fit_best
 from deadpan.analysis.production.performers.data import Notes, bar_mean
 from deadpan.analysis.production.performers.folds import SETTINGS, folds, inner_folds
@@ -139,6 +140,18 @@ def test_a_take_that_has_run_low_is_still_expected_to_peak_where_all_others_do()
     assert expected[40] > 0.95
 
 
+@pytest.mark.parametrize("kept", [10, 700])
+@pytest.mark.parametrize("others", [0, 3])
+def test_the_covariance_is_the_weighted_sum_of_the_kernels(others, kept, monkeypatch):
+    monkeypatch.setattr(kernels, "_KEPT_BEATS", kept)
+    curves = np.reshape([take.values["tempo"] for take in TAKES[:others]], (-1, BEATS))
+    piece, peers = TAKES[0].piece, kernels.Peers(curves)
+    parts = kernels.kernels(piece, peers, BEATS)
+    weights = np.random.default_rng(kept).random(len(parts))
+    expected = np.tensordot(weights, parts, 1)
+    np.testing.assert_allclose(kernels.covariance(piece, peers, weights), expected, atol=1e-4)
+
+
 def test_the_rhythm_is_that_of_the_highest_sounding_note():
     onsets, lengths = np.array([0, 0, 1, 1.5, 2, 2 + 1 / 3]), np.array([1, 1.5, 0.5, 0.5, 1 / 3, 1])
     piece = replace(TAKES[0].piece, notes=Notes(onsets, lengths, np.array([48, 72, 55, 70, 60, 62])))
@@ -208,6 +221,14 @@ def test_an_mlp_interrupted_in_training_is_not_cached(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         run_jobs([Job(markings.at_markings, folds(TAKES, "score")[0], "tempo", options)], tmp_path, "")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_job_keeps_its_inner_work_on_its_own_worker():
+    def fit(fold, target, rng):
+        return {"workers": joblib.effective_n_jobs(None)}
+
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert Job(fit, folds(TAKES, "score")[0], "tempo")() == {"workers": 1}
 
 
 def test_the_tests_are_scipys_on_each_performers_mean():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
 from deadpan import __version__
@@ -31,7 +32,9 @@ class Job:
 
     def __call__(self) -> Outcome:
         rng = stream(self.seed, self.target, *(take.name for take in self.fold.test))
-        return self.function(self.fold, self.target, rng, *self.options)
+        # On a Dask worker, scikit-learn would otherwise send each tree of a forest back to the cluster.
+        with joblib.parallel_config(backend="sequential"):
+            return self.function(self.fold, self.target, rng, *self.options)
 
     @property
     def key(self) -> str:
