@@ -42,7 +42,9 @@ JOBS = {
     "analyze trials.csv": "analyze('trials.csv')",
     "export study --simulated": "export('study', simulated=True)",
     f"fit trials.csv --formula '{FORMULA}'": f"fit('trials.csv', '{FORMULA}')",
-    "power study --listeners {listeners} --no-curves": "power('study', {listeners}, curves=False)",
+    "power study --listeners {listeners} --performers 2 --no-curves": (
+        "power('study', {listeners}, performers=2, curves=False)"
+    ),
     "suggest study --weight tempo-curve=1": "suggest('study', weights={{'tempo-curve': 1}})",
     "notes a/p0.mid": "notes('a/p0.mid')",
     "align a/p0.mid --score a/a.musicxml": "align('a/p0.mid', 'a/a.musicxml')",
@@ -173,7 +175,7 @@ def main():
                 )
                 found = None if skip else finishing(Path(folder), n, command, call if python else None)
                 cells.append(f"{found[0]:.2f} | {found[1]:.0f}" if found else " | ")
-            print(f"| `{command[:24]}` | {' | '.join(cells)} |", flush=True)
+            print(f"| `{command.split(' --')[0] or command}` | {' | '.join(cells)} |", flush=True)
         if not options.only or "run" in options.only:
             for (name, usual), (_, large) in zip(
                 list(waiting(folders[1, False])), waiting(folders[10, False]), strict=True
