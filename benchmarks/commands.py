@@ -37,7 +37,7 @@ JOBS = {
     "check study": "check('study')",
     "build study": "build('study')",
     "simulate study --listeners {listeners}": "simulate('study', {listeners})",
-    "status study --simulated": "status('study', 'simulated')",
+    "status study --simulated": "status('study', kind='simulated')",
     "analyze study --simulated": "analyze('study', simulated=True)",
     "analyze trials.csv": "analyze('trials.csv')",
     "export study --simulated": "export('study', simulated=True)",
@@ -52,7 +52,7 @@ JOBS = {
         "transform('a/p0.mid', 'a/a.musicxml', 'deadpan-timing', output='out.mid')"
     ),
     "render a/p0.mid -o sounds": "render(['a/p0.mid'], 'sounds')",
-    "loudness take.wav --measure sone": "loudness('take.wav', 'sone')",
+    "loudness take.wav --measure sone": "loudness('take.wav', measure='sone')",
     "compare a --score a/a.musicxml": "compare(deadpan.performance_curves(['a'], score='a/a.musicxml'), 'out')",
     "rhythm my.rules -o rhythm": "rhythm('my.rules', output='rhythm')",
     f"model sequence corpus {BEST[0]}": f"model_sequence('corpus', {BEST[1]}, output='sequence')",
@@ -63,7 +63,7 @@ JOBS = {
         "model_fit('corpus', setting='performer', performer='p0', target='tempo', output='p0.npz')"
     ),
     "model apply p0.npz a/p0.mid --score a/a.musicxml": "model_apply('p0.npz', ['a/p0.mid'], score='a/a.musicxml')",
-    "model dynamics a b c d --model best": "model_dynamics(deadpan.load_repertoire([*'abcd']), ['best'])",
+    "model dynamics a b c d --model best": "model_dynamics(deadpan.load_repertoire([*'abcd']), models=['best'])",
     "model style labels.csv -o style": "model_style('labels.csv', output='style')",
     "relabel study {session} p2": "relabel('study', '{session}', 'p2')",
     "withdraw study p2 --yes": "withdraw('study', 'p2')",
