@@ -4,13 +4,13 @@ Dynamic time warping finds the place roughly. Each onset is then put where its o
 cost for straying from the tempo around it. Last, the notes of each chord are timed one by one.
 """
 
-import librosa
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
 from deadpan.core.errors import DeadpanError
+from deadpan.music._librosa import load_librosa
 from deadpan.music.arrays import Array, Floats, Ints
 from deadpan.music.pitch_features import (
     FRAMES_PER_S,
@@ -46,7 +46,7 @@ def _rough(heard: Features, written: Features, quarters: Floats) -> tuple[float,
     outside = np.full(len(sounding), 0.4 * (match.mean() + match.max(axis=0).mean()))
     # Every frame of sound is paid for once. Skipping through the score costs extra, so a cut is possible.
     cost = np.maximum(2 - np.vstack([outside, match, outside]), 0)
-    total, path = librosa.sequence.dtw(C=cost, weights_mul=np.array([1, 1, 0.3]))
+    total, path = load_librosa().sequence.dtw(C=cost, weights_mul=np.array([1, 1, 0.3]))
     entered = pd.Series(path[:, 1]).groupby(path[:, 0]).min().to_numpy()[1:-1]
     return float(total[-1, -1]), np.interp(quarters, grid, entered * step)
 

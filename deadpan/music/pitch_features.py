@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-import librosa
 import numpy as np
 import pandas as pd
 import soxr
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from deadpan.core.errors import DeadpanError
+from deadpan.music._librosa import load_librosa
 from deadpan.music.arrays import Array
 from deadpan.music.score import Score
 from deadpan.music.streaming import Sound, overlapping
@@ -52,6 +52,7 @@ def _mono(sound: Sound, rate: int) -> Array:
 
 
 def _semitones(audio: Array, size: int, tuning: float) -> Array:
+    librosa = load_librosa()
     hz, centre = librosa.fft_frequencies(sr=_RATE, n_fft=size), librosa.midi_to_hz(_PITCHES + tuning)
     bank = np.maximum(1 - np.abs(hz[:, None] - centre) / np.maximum(0.05 * centre, hz[1]), 0)
     power = [
@@ -64,7 +65,7 @@ def _semitones(audio: Array, size: int, tuning: float) -> Array:
 
 def heard_features(sound: Sound, rate: int) -> Features:
     """The semitones are those of the recording's own tuning, within half of one from A = 440 Hz."""
-    audio = _mono(sound, rate)
+    audio, librosa = _mono(sound, rate), load_librosa()
     sample = np.abs(librosa.stft(audio, n_fft=4096, hop_length=len(audio) // 128))
     tuning = librosa.estimate_tuning(S=sample, sr=_RATE)
     quick = np.pad(_semitones(audio, 1024, tuning), ((_RISE_FRAMES, _RISE_FRAMES), (0, 0)))
