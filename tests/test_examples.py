@@ -86,6 +86,9 @@ def tables(folder):
     trials = material.trials_of(12, 0)
     trials.to_csv(folder / "trials.csv", index=False)
     higher = trials[["correct_answer", "response"]] == "different"
+    coded = higher.replace({True: "sdpl1", False: "Ntrl"}).set_axis(["Stimuli2", "value"], axis=1)
+    sheet = coded.assign(participant=trials["participant"], **{"Musical training": trials["group"]})
+    sheet.to_excel(folder / "trials.xlsx", index=False)
     raw = trials[["participant"]].assign(
         event="response",
         octave=trials["condition"],
@@ -165,3 +168,5 @@ def test_examples_run(page, request, corpus, tmp_path, monkeypatch):
             *(path for word in words for path in (sorted(tmp_path.glob(word)) if "/*" in word else [word]))
         )
         assert result.exit_code == 0 and result.output, f"{example}\n{result.output}"
+        if page.name == "experimenters.md" and example.startswith("init my-study"):  # "Add your material"
+            shutil.copytree(request.getfixturevalue("piloted"), tmp_path / "my-study", dirs_exist_ok=True)
