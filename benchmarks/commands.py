@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.support import material
 from tests.support.lab import headless_lab
-from tests.support.studies import start_session
+from tests.support.studies import edit, start_session
 
 FORMULA = "correct ~ condition * group + (1 | participant) + (1 | excerpt)"
 BEST = "--model best --setting score --target tempo", "model='best', setting='score', target='tempo'"
@@ -138,12 +138,14 @@ def waiting(folder):
     with headless_lab() as lab, socket.create_server(("127.0.0.1", 0)) as keyboard:
         port = f"127.0.0.1:{keyboard.getsockname()[1]}"
         for arguments, ready in [
-            (["doctor", study, "--station", "A"], lambda: lab.see("Where was noise")),
-            (["calibrate", study], lambda: lab.see(".")),
+            (["doctor", study, "--station", "A"], lambda: lab.see(".")),
             (["run", study, "--participant", "p3"], lambda: lab.see("Do you agree")),
             (["serve", study, "--port", 0], lambda: lab.program.stdout.readline()),
             (["record", study, "--performer", "new", "--bpm", 100, "--connect", port], keyboard.accept),
+            (["calibrate", study], lambda: lab.see(".")),
         ]:
+            if arguments[0] == "calibrate":  # last, as a study with a level cannot run until it is calibrated
+                edit(study, lab={"level_db_spl": 65})
             with measured(lab.deadpan(*arguments), found := []):
                 ready()
             lab.program.kill()
