@@ -33,7 +33,7 @@ class Design:
 
 _RECIPE = Recipe(epochs=60, patience=3, window=1, lanes=256)
 DESIGNS: dict[Setting, Design] = {
-    "score": Design(FeedForward((48,)), replace(_RECIPE, learning_rate=0.002, l2=0.002), 24, 0),
+    "score": Design(FeedForward((48,)), replace(_RECIPE, learning_rate=0.002, l2=0.002), 48, 0),
     "performer": Design(FeedForward((32,)), replace(_RECIPE, learning_rate=0.004, l2=0.01), 12, 0.1),
 }
 
@@ -95,7 +95,7 @@ def _fit_pull(model: Forecaster, views: dict[Take, View], held_out: dict[Take, F
         error = (take.truth(model.target, bar=model.bar) - expected)[at]
         step = _towards_peers(views[take], expected)[at] * ~np.isnan(error)
         along, size = along + np.mean(step * np.nan_to_num(error)), size + np.mean(step**2)
-    return float(max(along / size, 0))
+    return float(np.clip(along / size, 0, 1))  # towards the peers, never past them
 
 
 def _example(take: Take, seen: View, model: Forecaster) -> Example:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from deadpan.analysis.production.performers.data import OTHER, Piece, Take, shifted
 from deadpan.analysis.production.performers.kernels import OFFSET, Peers, covariance, to_log
-from deadpan.analysis.production.performers.process import forecast
+from deadpan.analysis.production.performers.process import doubts, forecast
 from deadpan.analysis.production.performers.score_cues import score_cues
 from deadpan.analysis.production.targets import Target
 from deadpan.music.arrays import Floats
@@ -66,8 +66,7 @@ def _from_score(piece: Piece, bar: bool) -> Floats:
 
 def _from_peers(peers: dict[Target, Peers], target: Target, ahead: csr_array, centre: Floats) -> list[Floats]:
     same, other = peers[target], peers[OTHER[target]]
-    filled = np.where(np.isnan(same.curves), np.exp(same.mean) - OFFSET, same.curves)
-    coming = to_log(ahead @ filled.T) - centre[:, None]
+    coming = to_log(ahead @ same.filled.T) - centre[:, None]
     shape = coming - coming.mean(0)
     return [
         centre,
@@ -77,6 +76,28 @@ def _from_peers(peers: dict[Target, Peers], target: Target, ahead: csr_array, ce
         shifted(same.spread, [1]),
         shifted(same.mean, [-3, -1, 1, 2, 3]) - centre[:, None],
         shifted(other.mean, [-1, 1]) - other.mean[:, None],
+    ]
+
+
+def _beside_peers(
+    own: Floats, peers: Peers, ahead: csr_array, guess: Floats, departure: Floats
+) -> list[Floats]:
+    """What the peers who have played most like the take do next, and how far their level carries there."""
+    logs, coming = to_log(peers.filled), (ahead @ peers.filled.T).T
+    nearest = []
+    for reach in (4, 60):
+        weights = (np.nan_to_num([_recent((own - log) ** 2, reach) for log in logs]) + 0.005) ** -2
+        nearest.append(to_log(np.average(coming, 0, weights)) - guess)
+    levels, level = logs.mean(1) - logs.mean(), np.nan_to_num(_recent(own - logs.mean(0), 60))
+    slope = levels @ to_log(coming) / (levels @ levels + 0.01)
+    peaking = (ahead @ (peers.filled.T > 0.999) > 0).mean(1)
+    return [
+        *nearest,
+        peaking,
+        peaking * departure,
+        slope,
+        (slope - 1) * level,
+        (ahead @ peers.room - 1) * level,
     ]
 
 
@@ -90,12 +111,15 @@ def view(take: Take, target: Target, peers: dict[Target, Peers], weights: Floats
     centre = np.log(ahead @ np.exp(same.mean))
     # A longer or louder beat counts for more in a bar's mean.
     shares = csr_array(ahead * np.exp(same.mean) / np.exp(centre)[:, None])
-    expected, variance, news = forecast(covariance(piece, same, weights), columns, shares)
+    together = covariance(piece, same, weights)
+    expected, variance, news = forecast(together, columns, shares)
+    wary = forecast(together, columns[:, :1], shares, doubts(news[:, 0]))[0]
     guess = centre + expected[:, 0]
     x = [
         guess,
         expected[:, 0],
         (np.exp(centre) + expected[:, 1]) / np.exp(guess) - 1,
+        wary[:, 0] - expected[:, 0],
         np.log(variance),
         np.sqrt(variance * _recent(news[:, 0] ** 2, 30)),
         shifted(np.arcsinh(news[:, 0]), [1, 2, 3]),
@@ -112,6 +136,7 @@ def view(take: Take, target: Target, peers: dict[Target, Peers], weights: Floats
     usual = np.zeros(len(piece))
     if len(same.curves):
         x += _from_peers(peers, target, ahead, centre)
+        x += _beside_peers(own, same, ahead, guess, expected[:, 0])
         usual = np.exp(centre) - OFFSET
     size = np.exp(guess)
     return View(size - OFFSET, size * np.sqrt(variance), np.column_stack(x).astype(np.float32), usual)

@@ -1,6 +1,6 @@
 """Reasons why two beats of a take should be played alike, each as a covariance between all beats."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -16,8 +16,8 @@ OFFSET = 0.1
 _TYPICAL = 0.4
 _PHRASE_BARS = 4
 _KEPT_BEATS = 700
-_LEAST_ROOM = 0.05
-_LIKE_NOTES, _NOISE, _OF_PIECE = 0, 9, 18
+_PEAK, _LEAST_ROOM = 0.85, 0.05
+_OF_PIECE = 17
 
 
 def to_log(values: Floats) -> Floats:
@@ -34,11 +34,16 @@ class Peers:
     def __init__(self, curves: Floats) -> None:
         usual = np.nan_to_num(known_mean(curves, 0), nan=_TYPICAL)
         self.curves, self.mean = curves, to_log(usual)
-        self.room = np.clip((1 - usual) / (1 - _TYPICAL), _LEAST_ROOM, 1).astype(np.float32)
+        self.filled = np.where(np.isnan(curves), usual, curves)
+        self.room = np.clip((_PEAK - usual) / (_PEAK - _TYPICAL), _LEAST_ROOM, 1).astype(np.float32)
         away = to_log(curves) - self.mean
         level = known_mean(away, 1) / self.room.mean()
         self.away = np.nan_to_num(away - np.outer(level, self.room)).astype(np.float32)
         self.spread = np.sqrt((self.away**2).sum(0) / max(len(curves), 1))
+
+    def narrowed(self, kernel: Array) -> Array:
+        room = self.room[: len(kernel)]
+        return kernel * np.outer(room, room)
 
 
 def _fading(beats: int, reach: float, power: int = 1) -> Array:
@@ -47,7 +52,7 @@ def _fading(beats: int, reach: float, power: int = 1) -> Array:
 
 
 def _piece_kernels(piece: Piece) -> Iterator[Array]:
-    """One at a time, as a long piece's do not fit in memory together."""
+    """One at a time, as a long piece's do not fit in memory together. That of like notes is the first."""
     beats, cues = len(piece), score_cues(piece)
     pitches, rhythms = (matrix.astype(np.float32) for matrix in likeness(piece))
     like_notes, same_notes, same_rhythm = pitches**2, pitches**8, rhythms**16
@@ -63,7 +68,6 @@ def _piece_kernels(piece: Piece) -> Iterator[Array]:
     yield gaussian_filter(same_rhythm, 0.8)
     yield rhythms**4
     yield np.ones((beats, beats), np.float32)
-    yield np.eye(beats, dtype=np.float32)
     yield from (_fading(beats, reach, 2) for reach in (1.5, 3.5))
     yield _fading(beats, 50)
     yield _fading(beats, 50) * same(section)
@@ -80,30 +84,28 @@ def _kept_kernels(piece: Piece, beats: int) -> Array:
 
 @lru_cache(1)  # a piece's takes come one after another
 def _weighted(piece: Piece, weights: tuple[np.float32, ...]) -> tuple[Array, Array]:
-    """The weighted sum of a piece's kernels other than noise, and its kernel of like notes."""
-    own: Iterable[Array] = (
-        _kept_kernels(piece, _KEPT_BEATS) if len(piece) <= _KEPT_BEATS else _piece_kernels(piece)
-    )
-    total = np.zeros((len(piece), len(piece)), np.float32)
-    for index, (weight, kernel) in enumerate(zip(weights, own, strict=True)):
-        if index == _LIKE_NOTES:
-            like_notes = kernel
-        if index != _NOISE:
-            total += weight * kernel
+    """The weighted sum of a piece's kernels, and its kernel of like notes."""
+    own = iter(_kept_kernels(piece, _KEPT_BEATS) if len(piece) <= _KEPT_BEATS else _piece_kernels(piece))
+    like_notes = next(own)
+    total = weights[0] * like_notes
+    for weight, kernel in zip(weights[1:], own, strict=True):
+        total += weight * kernel
     return total, like_notes
 
 
-def _peer_kernels(peers: Peers, like_notes: Array) -> Iterator[Array]:
-    """A performer has more or less of what the peers share, and resembles some of them more than others."""
+def _take_kernels(peers: Peers, like_notes: Array) -> Iterator[Array]:
+    """Noise; and a performer has more or less of what the peers share, and resembles some more than others."""
+    beats = len(like_notes)
+    yield np.eye(beats, dtype=np.float32)
     if not len(peers.curves):
         return
-    beats = len(like_notes)
     mean, away, room = peers.mean[:beats].astype(np.float32), peers.away[:, :beats], peers.room[:beats]
     smooth, accents = gaussian_filter1d(mean, 2), away - gaussian_filter1d(away, 2)
     arches, detail = (
         np.outer(room * shape, room * shape) for shape in (smooth - smooth.mean(), mean - smooth)
     )
-    habits, spread, same_notes = away.T @ away / len(away), peers.spread[:beats], like_notes**2
+    habits, same_notes = away.T @ away / len(away), like_notes**2
+    freedom = np.outer(peers.spread[:beats], peers.spread[:beats])
     yield arches
     yield detail
     yield detail * _fading(beats, 20)
@@ -111,24 +113,22 @@ def _peer_kernels(peers: Peers, like_notes: Array) -> Iterator[Array]:
     yield habits * _fading(beats, 4, 2)
     yield habits * same_notes
     yield accents.T @ accents / len(away) * like_notes
-    yield np.outer(spread, spread) * same_notes
-    yield np.diag(spread**2)
+    yield freedom * same_notes
+    yield freedom * _fading(beats, 8)
+    yield np.diag(freedom.diagonal())
 
 
 def kernels(piece: Piece, peers: Peers, beats: int) -> list[Array]:
     """Each is (beat, beat), over the first `beats`. Those that need peers come last, if there are any."""
     own = _kept_kernels(piece, _KEPT_BEATS if len(piece) <= _KEPT_BEATS else beats)[:, :beats, :beats]
-    room = np.outer(peers.room[:beats], peers.room[:beats])
-    narrowed = [kernel * (1 if index == _NOISE else room) for index, kernel in enumerate(own)]
-    return [*narrowed, *_peer_kernels(peers, own[_LIKE_NOTES])]
+    return [*map(peers.narrowed, own), *_take_kernels(peers, own[0])]
 
 
 def covariance(piece: Piece, peers: Peers, weights: Floats) -> Array:
     """The weighted sum of `kernels` over all beats, without holding them all."""
     single = weights.astype(np.float32)
     own, like_notes = _weighted(piece, tuple(single[:_OF_PIECE]))
-    total = own * np.outer(peers.room, peers.room)
-    total.flat[:: len(piece) + 1] += single[_NOISE]
-    for weight, kernel in zip(single[_OF_PIECE:], _peer_kernels(peers, like_notes), strict=True):
+    total = peers.narrowed(own)
+    for weight, kernel in zip(single[_OF_PIECE:], _take_kernels(peers, like_notes), strict=True):
         total += weight * kernel
     return total

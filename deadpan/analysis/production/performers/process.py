@@ -13,6 +13,7 @@ _JITTER = 1e-5
 _UNKNOWN_VARIANCE = 1e4
 _FIRST_VARIANCE = 0.002
 _EVALUATIONS = 16
+_OUTLYING, _DOUBT = 4, 0.015
 
 
 def fit_weights(samples: Sequence[tuple[Sequence[Array], Floats]]) -> Floats:
@@ -52,15 +53,26 @@ def _factor(covariance: Array, noise: Array | float) -> Floats:
     return cholesky(steady, lower=True, overwrite_a=True, check_finite=False)
 
 
-def forecast(covariance: Array, columns: Floats, ahead: csr_array) -> tuple[Floats, Floats, Floats]:
+def forecast(
+    covariance: Array, columns: Floats, ahead: csr_array, doubt: Floats | float = 0.0
+) -> tuple[Floats, Floats, Floats]:
     """At each beat: the forecast of `ahead @ columns` from the rows before it, that forecast's variance,
     and what was new in the beat's own row.
 
-    NaN in the first column makes a row count for nothing. The Cholesky factor turns the rows into
-    independent news, and a forecast adds up the news so far.
+    `doubt` is added to each row's variance, and NaN in the first column makes a row count for nothing. The
+    Cholesky factor turns the rows into independent news, and a forecast adds up the news so far.
     """
-    factor = _factor(covariance, np.isnan(columns[:, 0]) * _UNKNOWN_VARIANCE)
+    factor = _factor(covariance, np.where(np.isnan(columns[:, 0]), _UNKNOWN_VARIANCE, doubt))
     news = solve_triangular(factor, np.nan_to_num(columns), lower=True, check_finite=False)
     gain = np.tril(ahead @ factor, -1)
     variance = ahead.multiply(ahead @ covariance).sum(1) - (gain**2).sum(1)
     return gain @ news, np.maximum(variance, 1e-6), news
+
+
+def doubts(news: Floats) -> Floats:
+    """The variance to add to beats that were far more surprising than the take's earlier ones.
+
+    A breath or a misplaced beat mark says little about what follows, but a Gaussian would believe it.
+    """
+    usual = (np.cumsum(np.minimum(news**2, 9)) + 5) / (np.arange(len(news)) + 6)
+    return _DOUBT * np.maximum(news**2 / usual / _OUTLYING - 1, 0)

@@ -17,7 +17,7 @@ from deadpan.core.errors import DeadpanError
 from deadpan.core.files import atomic
 
 # Raise it whenever the kernels or the features change, as the weights are in their order.
-FORMAT = 1
+FORMAT = 2
 
 
 def save_forecaster(model: Forecaster, path: Path) -> None:
@@ -90,6 +90,8 @@ def load_forecaster(path: Path) -> Forecaster:
             header = json.loads(str(stored["header"]))
             if header["format"] > FORMAT:
                 raise DeadpanError(f"{path} was saved by a later version of deadpan. Upgrade to use it.")
+            if header["format"] < FORMAT:
+                raise DeadpanError(f"{path} was saved by an earlier version of deadpan. Fit the model again.")
             return _unpack(header, stored)
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         raise DeadpanError(f"{path} is not a model written by `deadpan model fit`, or is damaged.") from None
