@@ -27,7 +27,7 @@ def _read(table: Sources, formulas: Sequence[str], options: dict[str, Any]) -> t
     if not all(isinstance(formula, str) for formula in formulas):
         raise DeadpanError("Give the table first, and then the formula as text.")
     parsed = [parse_formula(formula) for formula in formulas]
-    names = [name for formula in parsed for name in formula.tree.names()]
+    names = [name for formula in parsed for side in formula.columns for name in side]
     bars = [bar for formula in parsed for bar in formula.bars]
     terms = [term for formula in parsed for term in formula.fixed] + [
         term for bar in bars for term in bar.effects

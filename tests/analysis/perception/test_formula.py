@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from deadpan import DeadpanError
 from deadpan.analysis.perception.glmm.design import build_design
 from deadpan.analysis.perception.glmm.formula import parse_formula
+from deadpan.analysis.perception.glmm.variables import read_columns
 
 _rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -139,3 +140,21 @@ def test_column_types_and_merged_rows_do_not_change_the_design():
         other = build_design(formula, table)
         assert other.names == plain.names
         np.testing.assert_array_equal(other.x[other.cells], plain.x[plain.cells])
+
+
+@given(
+    st.lists(st.sampled_from(["b", "B", "a", "é", "10", "2", "nan", None]), max_size=8),
+    st.sampled_from(["str", "string", object, "category"]),
+    st.sampled_from([1, 1001]),
+)
+def test_text_is_coded_alike_in_short_and_long_tables_of_any_type(cells, dtype, copies):
+    cells = ["c", *cells, "only beside a gap"]
+    table = pd.DataFrame(
+        {"g": pd.Series(cells * copies).astype(dtype), "x": ([1.0] * (len(cells) - 1) + [None]) * copies}
+    )
+    columns, rows = read_columns(table, ["g", "x"])
+    kept = [cell for cell in cells[:-1] if cell is not None]
+    codes, levels = columns["g"]
+    assert [levels[code] for code in codes] == kept * copies and rows == len(codes)
+    order = sorted(set(kept)) if dtype == "category" else ["10", "2", "a", "b", "B", "c", "nan", "é"]
+    assert levels == [level for level in order if level in kept]

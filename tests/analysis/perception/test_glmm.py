@@ -83,6 +83,19 @@ def test_the_gradient_is_exact(table, link):
 
 
 @pytest.mark.parametrize("link", ["logit", "probit"])
+@pytest.mark.parametrize("bar", ["(1 | who)", "(0 + x | who)"])
+def test_the_shortcut_for_one_variance_gives_the_plain_fit(table, link, bar):
+    model = Model(build_design(f"y ~ x + kind + {bar}", table), link)
+    assert model.laplace.curvature is curvature.Diagonal
+    quick = model.fit()
+    model.laplace.curvature = curvature.Curvature
+    plain = model.fit()
+    assert quick.converged and quick.loglik == pytest.approx(plain.loglik, abs=1e-9)
+    for name in ("estimates", "covariance", "covariance_slopes", "theta_covariance"):
+        np.testing.assert_allclose(getattr(quick, name), getattr(plain, name), rtol=1e-5, atol=1e-9)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
 @pytest.mark.parametrize("bar", ["|", "||"])
 def test_each_shortcut_gives_the_plain_fit(link, bar, monkeypatch):
     """Each listener meets a few of many items, whose slopes do not vary."""

@@ -34,9 +34,8 @@ class _Blocks:
 
     def __init__(self, m: Floats, template: Template, padded: Floats) -> None:
         self.m, self.template, self.sigma = m, template, padded.take(template.numbers, -1)
-        self.single = (size := m.shape[-1]) == 1
-        self.product = np.multiply if self.single else np.matmul
-        if self.single:
+        self.product = np.multiply if (size := m.shape[-1]) == 1 else np.matmul
+        if size == 1:
             self.k = m * self.sigma + 1.0
             self.inverse, self.pivots = np.reciprocal(self.k), self.k[..., 0, 0]
         elif template.diagonal and size > _WORTH_FACTORING and m.size == size * size:
@@ -63,6 +62,22 @@ class _Blocks:
         return total.take(self.template.filled, -1).dot(self.template.by_parameter)
 
 
+class Diagonal:
+    """A model with one variance, whose effects are independent given the responses too."""
+
+    def __init__(self, layout: Layout, padded: Floats, weights: Floats) -> None:
+        self.layout, self.m, variance = layout, layout.products_t(weights), padded[..., :1]
+        self.k = self.m * variance + 1.0
+        self.variances = variance / self.k
+
+    def times(self, vectors: Floats) -> Floats:
+        return self.variances * vectors
+
+    def determinant(self) -> tuple[Floats, Floats, Floats]:
+        slopes = np.add.reduce(self.m / self.k, -1, keepdims=True)
+        return np.add.reduce(np.log(self.k), -1), slopes, self.layout.products(self.variances)
+
+
 class Curvature:
     """The head is eliminated block by block, which leaves the tail as one block."""
 
@@ -72,7 +87,7 @@ class Curvature:
         flat, self.lead = layout.products_t(weights), weights.shape[:-1]
         self.shape = shape = *self.lead, layout.blocks, size
         self.head = _Blocks(flat[..., : cut * size].reshape(*shape, size), layout.head_template, padded)
-        if layout.tail_template:
+        if layout.tail:
             self.cross = flat[..., cut * size : -tail * tail].reshape(*shape, -1)
             self.coupling = self.head.product(self.head.covariance, self.cross)
             own = flat[..., -tail * tail :].reshape(*self.lead, tail, tail)
@@ -82,8 +97,6 @@ class Curvature:
     def times(self, vectors: Floats) -> Floats:
         """C times each row."""
         layout, lead = self.layout, self.lead
-        if self.head.single and not layout.tail:
-            return self.head.covariance[..., 0, 0] * vectors
         columns = vectors[..., None] if vectors.shape[:-1] == lead else vectors.T
         head = columns[..., : layout.cut, :]
         blocks = head.reshape(*self.shape, columns.shape[-1])

@@ -18,6 +18,7 @@ from deadpan.music.arrays import Floats, Ints
 
 MOST_COLUMNS = 500
 _WORTH_MERGING = 1000
+_INTERCEPT = "(Intercept)"
 _PART = re.compile(r"v(\d+)(?:\[(?:T\.)?(\d+)\])?")
 Part = tuple[int, int]  # a variable, and one of its levels or columns
 
@@ -105,7 +106,7 @@ class _Cells:
 
     def __init__(self, variables: Variables, nodes: list[Node], predictors: list[str]) -> None:
         self.of_row = np.arange(variables.rows)
-        self.values = {node: variables(node) for node in dict.fromkeys(nodes)}
+        self.values = {node: variables(node) for node in nodes}
         self.count = variables.rows
         if variables.rows > _WORTH_MERGING and predictors:
             columns = (variables.columns[name] for name in dict.fromkeys(predictors))
@@ -133,6 +134,8 @@ class _Cells:
         return codes, [name + level for level in levels]
 
     def matrix(self, terms: list[Term]) -> tuple[Floats, list[str]]:
+        if terms == [()]:
+            return np.ones((self.count, 1)), [_INTERCEPT]
         nodes = list(dict.fromkeys(node for term in terms for node in term))
         ready = [self._predictor(node) for node in nodes]
         numbered = tuple(tuple(map(nodes.index, term)) for term in terms)
@@ -144,7 +147,7 @@ class _Cells:
             for variable, part in parts:
                 values = ready[variable][0]
                 column *= values == part if values.ndim == 1 else values[:, part]
-        return columns.T, [":".join(ready[n][1][m] for n, m in parts) or "(Intercept)" for parts in coding]
+        return columns.T, [":".join(ready[n][1][m] for n, m in parts) or _INTERCEPT for parts in coding]
 
     def _group(self, node: Node) -> Factor:
         value: Values = self.values[node]
@@ -170,11 +173,10 @@ class _Cells:
 def build_design(formula: str, data: pd.DataFrame) -> Design:
     """Rows with a missing value in a column of the formula are dropped, and counted."""
     parsed = parse_formula(formula)
-    left, right = (side.names() for side in parsed.tree.args)
+    left, right = parsed.columns
     variables = Variables(data, left + right)
     successes, trials, notes = _response(parsed.response, variables)
-    terms = [*parsed.fixed, *(term for bar in parsed.bars for term in (*bar.effects, bar.groups))]
-    cells = _Cells(variables, [node for term in terms for node in term], right)
+    cells = _Cells(variables, parsed.variables, right)
     offset = np.zeros(cells.count)
     if parsed.offsets:
         offset[cells.of_row] = sum(finite(variables.numbers(node), node) for node in parsed.offsets)

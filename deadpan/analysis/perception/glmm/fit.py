@@ -1,6 +1,7 @@
 """Fitting a binomial mixed model from an lme4 formula."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ from scipy.special import gammaln
 
 from deadpan.analysis.perception.glmm.design import Design, RandomTerm, build_design
 from deadpan.analysis.perception.glmm.laplace import Laplace
-from deadpan.analysis.perception.glmm.layout import lower_numbers
 from deadpan.analysis.perception.glmm.links import LINKS, Link
 from deadpan.analysis.perception.glmm.optimise import Optimum, maximise
 from deadpan.analysis.perception.glmm.result import GlmmFit, RandomEffects
@@ -28,12 +28,16 @@ def _whiten(x: Floats) -> tuple[list[int], Floats]:
 
     On such columns the fit does not depend on the predictors' units or origins.
     """
-    kept, sizes = list(range(x.shape[1])), np.sqrt(np.einsum("ij,ij->j", x, x))
-    small = x
+    kept, small = list(range(x.shape[1])), x
     while kept:
-        rank = np.arange(min(small.shape))
-        small = dgeqrf(small)[0][: len(rank)] * (rank[:, None] <= np.arange(len(kept)))
-        firm = [*(np.abs(small.diagonal()) > 1e-10 * sizes[kept[: len(rank)]]).tolist(), False]
+        small = dgeqrf(small)[0][: len(kept)]
+        for row in range(1, len(small)):
+            small[row, :row] = 0
+        sizes = np.vecdot(small.T, small.T).tolist()
+        firm = [
+            *(new * new > 1e-20 * size for new, size in zip(small.diagonal().tolist(), sizes, strict=False)),
+            False,
+        ]
         if (first := firm.index(False)) == len(kept):
             return kept, dtrtri(small)[0] * len(x) ** 0.5
         small = np.delete(small, first, axis=1)
@@ -64,12 +68,12 @@ class Model:
                     term.levels,
                     term.codes,
                     [term.names[n] for n in kept],
-                    term.z[:, kept].dot(back),
+                    term.z.take(kept, 1).dot(back),
                 )
                 self.terms.append((white, back))
         if aliased:
             self.notes.append(f"Dropped, as other terms already determine them: {', '.join(aliased)}.")
-        x = design.x[:, self.kept].dot(self.back)
+        x = design.x.take(self.kept, 1).dot(self.back)
         self.laplace = Laplace([term for term, _ in self.terms], x, design.offset, trials, link)
 
     def fit(self, successes: Floats | None = None, *, prior_sd: float | None = None) -> GlmmFit:
@@ -98,7 +102,6 @@ class Model:
             term.singular for term in random_effects
         ):
             messages.append("The data cannot tell some of the variances apart. Drop a random term.")
-        vcov = back.dot(covariance).dot(back.T)
         lever = back.dot(covariance)
         return GlmmFit(
             formula=design.formula,
@@ -109,7 +112,7 @@ class Model:
             dropped_rows=design.dropped_rows,
             names=self.names,
             estimates=estimates,
-            covariance=vcov,
+            covariance=lever.dot(back.T),
             random_effects=random_effects,
             prior_sd=prior_sd,
             converged=converged,
@@ -119,17 +122,16 @@ class Model:
         )
 
     def _random_effects(self, best: Optimum) -> tuple[list[RandomEffects], list[str]]:
-        effects, messages, first = [], [], len(self.back)
+        effects, messages, theta = [], [], iter(best.point.parameters[len(self.back) :].tolist())
         for (term, back), places in zip(self.terms, self.laplace.layout.positions, strict=True):
-            k = np.arange(len(back))
-            white = best.point.parameters[first + lower_numbers(len(k))] * (k[:, None] >= k)
-            first += len(k) * (len(k) + 1) // 2
-            singular = bool(np.abs(white.diagonal()).min() < _SINGULAR)
-            modes = best.point.modes[places].dot(back.T)
+            k = len(back)
+            white = [[*islice(theta, row), *[0.0] * (k - row)] for row in range(1, k + 1)]
+            singular = any(abs(row[n]) < _SINGULAR for n, row in enumerate(white))
+            modes = best.point.modes.take(places).dot(back.T)
             effects.append(
                 RandomEffects(term.group, term.names, term.levels, back.dot(white), modes, singular)
             )
-            if np.abs(white).max() > _HUGE_SD[self.link]:
+            if any(abs(entry) > _HUGE_SD[self.link] for row in white for entry in row):
                 messages.append(
                     f"The SD over {term.group} is huge, as its levels mostly give one answer each. The Laplace "
                     "approximation is poor there, so the estimates cannot be trusted."

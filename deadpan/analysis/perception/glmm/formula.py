@@ -22,7 +22,11 @@ class Bar(NamedTuple):
 
 
 class Formula(NamedTuple):
+    """`columns` are those that each side reads, and `variables` all that the terms and groups need."""
+
     tree: Node
+    columns: tuple[list[str], list[str]]
+    variables: list[Node]
     response: tuple[Node, ...]
     fixed: list[Term]
     offsets: list[Node]
@@ -98,7 +102,7 @@ def parse_formula(formula: str) -> Formula:
     counts = (left.kind, left.value) == ("call", "cbind")
     if counts and len(left.args) != 2:
         raise DeadpanError(f"'{left}' must be cbind(successes, failures).")
-    parsed = Formula(tree, left.args if counts else (left,), [], [], [])
+    parsed = Formula(tree, (left.names(), right.names()), [], left.args if counts else (left,), [], [], [])
     for term in _terms(right):
         special = [node for node in term if _is_special(node)]
         if not special:
@@ -109,4 +113,6 @@ def parse_formula(formula: str) -> Formula:
             parsed.bars.extend(_bars(term[0].args[0]))
         else:
             parsed.offsets.append(term[0].args[0])
+    terms = [*parsed.fixed, *(term for bar in parsed.bars for term in (*bar.effects, bar.groups))]
+    parsed.variables.extend(dict.fromkeys(node for term in terms for node in term))
     return parsed

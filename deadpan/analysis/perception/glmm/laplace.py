@@ -6,16 +6,19 @@ probit the determinant uses the expected information, as lme4's does.
 
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import idamax
 
-from deadpan.analysis.perception.glmm.curvature import Curvature
+from deadpan.analysis.perception.glmm.curvature import Curvature, Diagonal
 from deadpan.analysis.perception.glmm.design import RandomTerm
 from deadpan.analysis.perception.glmm.layout import Layout, lower_numbers
 from deadpan.analysis.perception.glmm.links import LINKS, Link
 from deadpan.music.arrays import Floats
+
+# For one point, `dot` does the work of all three at half the cost of a call.
+_PRODUCTS: dict[int, tuple[Any, ...]] = {1: (np.ndarray.dot,) * 3, 2: (np.matvec, np.vecmat, np.vecdot)}
 
 
 class Point(NamedTuple):
@@ -32,7 +35,7 @@ class Point(NamedTuple):
     moved: float
     modes: Floats
     weights: Floats
-    curvature: Curvature
+    curvature: Curvature | Diagonal
     modes_by_sigma: Floats
     by_sigma: Floats
     jacobian: Floats
@@ -50,11 +53,12 @@ class Laplace:
         self.layout, self.x, self.offset, self.trials = Layout(terms, len(x)), x, offset, trials
         self.link, self.fixed = LINKS[link], x.shape[1]
         count, first = self.layout.count, 0
+        self.curvature = Diagonal if count == 1 else Curvature
         # Covariance parameter m is theta' squares[m] theta / 2; the last is a zero, for padding.
         self.squares, self.diagonal = np.zeros((count + 1, count, count)), np.zeros(count, dtype=bool)
         for term in terms:
             k = len(term.names)
-            number = (first + lower_numbers(k)).tolist()
+            number = lower_numbers(k, first)
             for c, j, i in combinations_with_replacement(range(k), 3):
                 self.squares[number[i][j], number[i][c], number[j][c]] += 1
                 self.squares[number[i][j], number[j][c], number[i][c]] += 1
@@ -64,11 +68,12 @@ class Laplace:
     def expand(self, parameters: Floats, guess: Floats) -> Point:
         """With a row of `parameters` and of `guess` for each of several points, so has each of its arrays."""
         layout, beta, theta = self.layout, parameters[..., : self.fixed], parameters[..., self.fixed :]
+        matvec, vecmat, vecdot = _PRODUCTS[parameters.ndim]
         jacobian = theta.dot(self.squares)
-        sigma, jacobian = 0.5 * np.matvec(jacobian, theta), jacobian[..., :-1, :]
+        sigma, jacobian = 0.5 * matvec(jacobian, theta), jacobian[..., :-1, :]
         loglik, score, weights, expected, slope = self.link(guess, self.successes, self.trials)
-        curvature = Curvature(layout, sigma, weights)
-        measured = curvature if expected is weights else Curvature(layout, sigma, expected)
+        curvature = self.curvature(layout, sigma, weights)
+        measured = curvature if expected is weights else self.curvature(layout, sigma, expected)
         log_determinant, slopes, leverage = measured.determinant()
 
         gap = beta.dot(self.x.T) + self.offset - guess
@@ -76,19 +81,19 @@ class Laplace:
         step = gap + layout.z(modes)
         residual = score - weights * step
         # The determinant moves with the weights, and so with the modes: `pull` carries that back.
-        direct = -0.5 * slope * leverage
-        pull = direct - weights * layout.z(curvature.times(layout.z_t(direct)))
+        direct = slope * leverage
+        pull = 0.5 * (weights * layout.z(curvature.times(layout.z_t(direct))) - direct)
         dual = np.zeros((*guess.shape[:-1], layout.effects + 1))
         dual[..., :-1] = scaled = layout.z_t(residual)
         modes_by_sigma = dual.take(layout.partners, -1)
-        by_sigma = np.vecmat(0.5 * scaled + layout.z_t(pull), modes_by_sigma) - 0.5 * slopes
-        twice = np.vecdot(score + residual + direct + direct, step) - np.vecdot(scaled, modes)
+        by_sigma = vecmat(0.5 * scaled + layout.z_t(pull), modes_by_sigma) - 0.5 * slopes
+        twice = vecdot(score + residual - direct, step) - vecdot(scaled, modes)
         value = loglik + (twice - log_determinant) / 2
         by_beta = (residual + pull).dot(self.x)
         if self.precision is not None:
             by_beta -= beta.dot(self.precision)
-            value -= np.vecdot(beta.dot(self.precision), beta) / 2
-        gradient = np.concatenate([by_beta, np.vecmat(by_sigma, jacobian)], -1)
+            value -= vecdot(beta.dot(self.precision), beta) / 2
+        gradient = np.concatenate([by_beta, vecmat(by_sigma, jacobian)], -1)
         moved = abs(step.item(idamax(step.ravel())))
         return Point(
             parameters, value, gradient, guess, guess + step, moved, modes, weights, curvature,
@@ -126,5 +131,5 @@ class Laplace:
         """The derivative of the fixed effects' information by each theta, with the weights held."""
         scaled = self.layout.z_t(moves[: self.fixed] * point.weights).T
         padded = np.concatenate([scaled, np.zeros((1, self.fixed))])
-        by_sigma = np.array([scaled.T.dot(padded[partner]) for partner in self.layout.partners.T])
+        by_sigma = np.array([scaled.T.dot(padded.take(partner, 0)) for partner in self.layout.partners.T])
         return -by_sigma.reshape(-1, self.fixed, self.fixed).T.dot(point.jacobian).T

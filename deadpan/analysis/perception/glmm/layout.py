@@ -6,6 +6,7 @@ are then linear in the number of listeners.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from operator import methodcaller
 from typing import NamedTuple
 
@@ -15,31 +16,40 @@ from scipy import sparse
 from deadpan.analysis.perception.glmm.crossing import crossing
 from deadpan.analysis.perception.glmm.design import RandomTerm
 from deadpan.core.errors import DeadpanError
-from deadpan.music.arrays import Floats, Ints
+from deadpan.music.arrays import Array, Floats, Ints
 
 LARGEST_TAIL = 5000
 MOST_ENTRIES = 300_000_000
 MOST_VARIANCES = 200
 _DENSE = 20_000
 Product = Callable[[Floats], Floats]  # of a matrix with a vector, or with each row of an array
+_Part = tuple[list[list[int]], int]  # a term's `lower_numbers`, and how many of its levels a block holds
+
+
+class _Seats(NamedTuple):
+    """Each level's block and its rank there, and the most levels in a block."""
+
+    block: Ints
+    rank: Ints | int
+    copies: int
 
 
 class _Seating(NamedTuple):
-    """For each term that is nested in the head, `seats` has each level's block and its rank there."""
+    """Only a term that is nested in the head has `seats`."""
 
     blocks: int
     size: int
     tail: int
-    seats: list[tuple[Ints, Ints] | None]
+    seats: list[_Seats | None]
 
     def cost(self) -> float:
         return float(self.blocks) * self.size * (self.size + self.tail) ** 2 + float(self.tail) ** 3
 
 
-def _seats(term: RandomTerm, head: RandomTerm) -> tuple[Ints, Ints] | None:
+def _seats(term: RandomTerm, head: RandomTerm) -> _Seats | None:
     count = len(term.levels)
     if term.group == head.group:
-        return np.arange(count), np.zeros(count, dtype=int)
+        return _Seats(np.arange(count), 0, 1)
     block = np.zeros(count, dtype=int)
     block[term.codes] = head.codes
     if (block[term.codes] != head.codes).any():
@@ -47,14 +57,14 @@ def _seats(term: RandomTerm, head: RandomTerm) -> tuple[Ints, Ints] | None:
     order = np.argsort(block, kind="stable")
     rank = np.empty_like(order)
     rank[order] = np.arange(count) - np.searchsorted(block[order], block[order])
-    return block, rank
+    return _Seats(block, rank, int(rank.max()) + 1)
 
 
 def _seating(terms: Sequence[RandomTerm], head: RandomTerm) -> _Seating:
     seats, size, tail = [_seats(term, head) for term in terms], 0, 0
     for term, seat in zip(terms, seats, strict=True):
         if seat:
-            size += len(term.names) * (int(seat[1].max()) + 1)
+            size += len(term.names) * seat.copies
         else:
             tail += len(term.names) * len(term.levels)
     return _Seating(len(head.levels), size, tail, seats)
@@ -77,12 +87,22 @@ def _matrix(columns: Ints, values: Floats, width: int) -> tuple[Product, Product
 class Template:
     """Which covariance parameter fills each entry of a block of Σ (`count`: none), or of its diagonal alone."""
 
-    def __init__(self, numbers: Ints, count: int) -> None:
-        self.diagonal = np.count_nonzero(numbers < count) == len(numbers)
-        self.numbers = numbers.diagonal()[None, None] if self.diagonal else numbers[None]
+    def __init__(self, terms: list[_Part], count: int) -> None:
+        self.diagonal = all(len(numbers) == 1 for numbers, _ in terms)
+        if self.diagonal:
+            self.numbers = np.array(
+                [[[numbers[0][0] for numbers, copies in terms for _ in range(copies)]]], int
+            )
+        else:
+            size = sum(len(numbers) * copies for numbers, copies in terms)
+            self.numbers, start = np.full((1, size, size), count), 0
+            for numbers, copies in terms:
+                local = start + np.arange(copies * len(numbers)).reshape(copies, -1)
+                self.numbers[0, local[:, :, None], local[:, None, :]] = numbers
+                start += local.size
         flat = self.numbers.ravel()
         self.filled = (flat < count).nonzero()[0]
-        self.by_parameter = (flat[self.filled, None] == np.arange(count)).astype(float)
+        self.by_parameter = np.eye(count).take(flat[self.filled], 0)
 
 
 class Layout:
@@ -111,29 +131,32 @@ class Layout:
                 "not a measurement."
             )
         self.cut, self.effects = blocks * size, blocks * size + tail
-        templates = np.full((tail, tail), count), np.full((size, size), count)
         self.partners = np.full((self.effects, count), self.effects)
         self.positions: list[Ints] = []
-        filled, first = [0, 0], 0
+        self._parts: tuple[list[_Part], list[_Part]] = [], []  # of the tail, and of the head
+        filled, first = [self.cut, 0], 0
         for term, seat in zip(terms, seating.seats, strict=True):
             k, nested = len(term.names), seat is not None
-            base, rank = (seat[0] * size, seat[1]) if seat else (self.cut, np.arange(len(term.levels)))
-            local: Ints = filled[nested] + rank[:, None] * k + np.arange(k)
-            places: Ints = (local.T + base).T
-            self.positions.append(places)
-            numbers = first + lower_numbers(k)
-            templates[nested][local[:, :, None], local[:, None, :]] = numbers
+            copies = seat.copies if seat else len(term.levels)
+            starts = seat.block * size + seat.rank * k if seat else np.arange(0, copies * k, k)
+            self.positions.append(places := starts[:, None] + np.arange(filled[nested], filled[nested] + k))
+            self._parts[nested].append((numbers := lower_numbers(k, first), copies))
             self.partners[places[:, :, None], numbers] = places[:, None, :]
-            filled[nested], first = int(local.max()) + 1, first + k * (k + 1) // 2
-        self.head_template = Template(templates[1], count)
-        self.tail_template = Template(templates[0], count) if tail else None
+            filled[nested], first = filled[nested] + copies * k, first + k * (k + 1) // 2
         order = sorted(range(len(terms)), key=lambda n: seating.seats[n] is None)
-        none = np.zeros((rows, 0), dtype=int)
-        columns = np.concatenate([none, *(self.positions[n][terms[n].codes] for n in order)], axis=1)
-        values = np.concatenate([none, *(terms[n].z for n in order)], axis=1, dtype=float)
+        columns = _side_by_side([self.positions[n].take(terms[n].codes, 0) for n in order], rows)
+        values = _side_by_side([terms[n].z for n in order], rows)
         self.z, self.z_t = _matrix(columns, values, self.effects)
-        in_head = sum(len(term.names) for term, seat in zip(terms, seating.seats, strict=True) if seat)
+        in_head = sum(len(numbers) for numbers, _ in self._parts[True])
         self.products, self.products_t = self._products(columns, values, in_head)
+
+    @cached_property
+    def head_template(self) -> Template:
+        return Template(self._parts[True], self.count)
+
+    @cached_property
+    def tail_template(self) -> Template:
+        return Template(self._parts[False], self.count)
 
     def _products(self, columns: Ints, values: Floats, in_head: int) -> tuple[Product, Product]:
         cut, size, tail, rows = self.cut, self.size, self.tail, len(columns)
@@ -150,9 +173,13 @@ class Layout:
             for a, b, width, start in parts
         ]
         products = [(a[1][:, :, None] * b[1][:, None]).reshape(rows, -1) for a, b, *_ in parts]
-        return _matrix(np.concatenate(places, axis=1), np.concatenate(products, axis=1), length)
+        return _matrix(_side_by_side(places, rows), _side_by_side(products, rows), length)
 
 
-def lower_numbers(k: int) -> Ints:
-    """Numbers the entries of a symmetric matrix by their place in its lower triangle."""
-    return np.array([[max(i, j) * (max(i, j) + 1) // 2 + min(i, j) for j in range(k)] for i in range(k)])
+def _side_by_side(parts: list[Array], rows: int) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate([np.zeros((rows, 0), dtype=int), *parts], axis=1)
+
+
+def lower_numbers(k: int, first: int) -> list[list[int]]:
+    """Numbers the entries of a symmetric matrix from `first`, by their place in its lower triangle."""
+    return [[first + max(i, j) * (max(i, j) + 1) // 2 + min(i, j) for j in range(k)] for i in range(k)]

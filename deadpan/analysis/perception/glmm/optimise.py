@@ -4,10 +4,11 @@ Theta is left unconstrained: the likelihood is the same for either sign of a col
 factor, so a zero variance is an ordinary stationary point that Newton's method reaches exactly.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dsyev
+from scipy.linalg.lapack import dposv, dsyev
 
 from deadpan.analysis.perception.glmm.laplace import Laplace, Point
 from deadpan.music.arrays import Floats
@@ -31,9 +32,14 @@ class Optimum(NamedTuple):
     converged: bool
 
 
+@lru_cache(maxsize=8)
+def _diagonal(size: int, value: float) -> Floats:
+    return value * np.eye(size)
+
+
 def _curvature(laplace: Laplace, point: Point, moves: Floats) -> Floats:
     """By differences of the exact gradient. `moves` predicts the modes, so each costs one expansion."""
-    to, guesses = point.parameters + _NUDGE * np.eye(len(moves)), point.guess + _NUDGE * moves
+    to, guesses = point.parameters + _diagonal(len(moves), _NUDGE), point.guess + _NUDGE * moves
     layout = laplace.layout
     size = moves.shape[1] + layout.cut * (layout.size + layout.tail) + layout.tail**2
     if len(moves) * size < _AT_ONCE:
@@ -62,15 +68,23 @@ def _advance(laplace: Laplace, point: Point, moves: Floats, step: Floats) -> Poi
     return point
 
 
+def _uphill(curvature: Floats, gradient: Floats) -> Floats:
+    """Newton's step. Where the likelihood curves upwards, that would lead down, so it is reversed."""
+    _, step, indefinite = dposv(curvature + _diagonal(len(gradient), _FLAT), gradient)
+    if indefinite:
+        values, axes, _ = dsyev(curvature)
+        return axes.dot(gradient.dot(axes) / np.maximum(np.abs(values), _FLAT))
+    return step
+
+
 def maximise(laplace: Laplace) -> Optimum:
     """Cheap steps lead near the maximum; the true curvature then finishes, and gives the covariance."""
-    fixed, rate = laplace.fixed, (laplace.successes + 1) / (laplace.trials + 2)
+    fixed, odds = laplace.fixed, (laplace.successes + 1) / (laplace.trials - laplace.successes + 1)
     start = np.concatenate([np.zeros(fixed), _START_SD * laplace.diagonal])
-    point = laplace.expand(start, 0.7 * np.log(rate / (1 - rate)))
+    point = laplace.expand(start, 0.7 * np.log(odds))
     moves, information = laplace.linearise(point)
-    values, axes, _ = dsyev(information[:fixed, :fixed])
-    start[:fixed] = axes.dot(point.gradient[:fixed].dot(axes) / np.maximum(values, _FLAT))
-    point = laplace.settle(start, point.eta + start[:fixed].dot(moves[:fixed]), 1)
+    start[:fixed] = step = _uphill(information[:fixed, :fixed], point.gradient[:fixed])
+    point = laplace.settle(start, point.eta + step.dot(moves[:fixed]), 1)
     converged, learnt, last, before, gain = False, 0 * information, point, information, np.inf
     for count in range(MOST_STEPS):
         moves, information = laplace.linearise(point)
@@ -80,11 +94,8 @@ def maximise(laplace: Laplace) -> Optimum:
             missed = last.gradient - point.gradient - (0.5 * (information + before) + learnt).dot(taken)
             if abs(along := missed.dot(taken)) > 0.05 * (missed.dot(missed) * taken.dot(taken)) ** 0.5:
                 learnt = learnt + missed[:, None] * (missed / along)
-        last, before = point, information
-        values, axes, _ = dsyev(information + learnt)
-        slopes = point.gradient.dot(axes)
-        lengths = slopes / np.maximum(np.abs(values), _FLAT)
-        gain = slopes.dot(lengths)
+        last, before, curvature = point, information, information + learnt
+        gain = point.gradient.dot(step := _uphill(curvature, point.gradient))
         if gain < _NEAR or count >= _CHEAP_STEPS:
             curvature = _curvature(laplace, point, moves)
             values, axes, _ = dsyev(curvature)
@@ -94,12 +105,14 @@ def maximise(laplace: Laplace) -> Optimum:
             converged = gain < 2 * _NEAR and values[0] > -1e-3 and point.moved < 1e-4
             if values[0] < -1e-3:  # a saddle: a variance stuck at zero that wants to grow
                 lengths[0] += np.copysign(0.1, slopes[0])
+            step = axes.dot(lengths)
         if converged or not gain < np.inf:
             break
-        point = _advance(laplace, point, moves, axes.dot(lengths))
+        point = _advance(laplace, point, moves, step)
     if converged:  # so short a step is known without trying it
-        point = point._replace(parameters=point.parameters + axes.dot(lengths), value=point.value + gain / 2)
-    firm = values > _FLAT
-    return Optimum(
-        point, moves, (axes[:, firm] / values[firm]).dot(axes[:, firm].T), axes[:, ~firm], converged
-    )
+        point = point._replace(parameters=point.parameters + step, value=point.value + gain / 2)
+    else:
+        values, axes, _ = dsyev(curvature)
+    flat = len(values) - np.count_nonzero(values > _FLAT)  # the values ascend
+    firm = axes[:, flat:]
+    return Optimum(point, moves, (firm / values[flat:]).dot(firm.T), axes[:, :flat], converged)

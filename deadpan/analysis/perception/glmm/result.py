@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from deadpan.music.arrays import Floats
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class RandomEffects:
     """One term. Its covariance is `root @ root.T`, and `values` has each level's conditional modes."""
 
@@ -54,7 +54,7 @@ def effects_text(frame: pd.DataFrame) -> str:
     return f"{frame.to_string(index=False, float_format=digits, formatters=formats, na_rep='-')}\n"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class GlmmFit:
     """`covariance` comes from the curvature over all parameters, as lme4's does.
 

@@ -10,6 +10,7 @@ LONGEST_FORMULA = 5000
 _DEEPEST = 200
 _TOO_DEEP = f"The formula has more than {_DEEPEST} terms or brackets. Shorten it."
 _NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
+_PLAIN = re.compile(_NAME).fullmatch
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{_NAME}|`[^`\\]+`)"
     r"""|(?P<text>"[^"\\]*"|'[^'\\]*')|(?P<sign>\|\||[=!<>]=|\S)"""
@@ -29,7 +30,7 @@ class Node(NamedTuple):
     def __str__(self) -> str:
         """As R prints it, which is how coefficients get their names."""
         if self.kind == "name":
-            return self.value if re.fullmatch(_NAME, self.value) else f"`{self.value}`"
+            return self.value if _PLAIN(self.value) else f"`{self.value}`"
         if self.kind == "text":
             return f"'{self.value}'" if '"' in self.value else f'"{self.value}"'
         parts = [str(arg) for arg in self.args]

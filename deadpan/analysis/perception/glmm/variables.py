@@ -11,16 +11,18 @@ from deadpan.analysis.perception.glmm.syntax import Node
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.music.arrays import Floats, Ints
 
+_SHORT = 1000  # rows; a shorter column is coded sooner than pandas can be called
+
 
 class Factor(NamedTuple):
-    """The first level is the reference."""
+    """The first level is the reference. While a table is read, a missing value has the code -1."""
 
     codes: Ints
     levels: list[str]
 
     def trimmed(self) -> "Factor":
         """Without the levels that do not occur."""
-        used = np.bincount(self.codes, minlength=len(self.levels)) > 0
+        used = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:] > 0
         if used.all():
             return self
         return Factor((used.cumsum() - 1)[self.codes], [self.levels[i] for i in np.flatnonzero(used)])
@@ -38,44 +40,59 @@ def as_factor(values: Values) -> Factor:
     return Factor(codes, [str(level).removesuffix(".0") for level in levels.tolist()])
 
 
+def _text(array: Any) -> Factor:
+    if len(array) > _SHORT or not isinstance(array.dtype, pd.StringDtype):
+        codes, found = pd.factorize(array)
+        levels = [str(level) for level in found]
+        order = sorted(range(len(levels)), key=lambda i: _alphabetical(levels[i]))
+        return Factor(np.append(np.argsort(order), -1)[codes], [levels[i] for i in order])
+    cells = array.tolist()
+    levels = sorted({cell for cell in cells if isinstance(cell, str)}, key=_alphabetical)
+    code = {level: n for n, level in enumerate(levels)}
+    return Factor(np.array([code.get(cell, -1) for cell in cells]), levels)
+
+
+def _alphabetical(level: str) -> tuple[str, str]:
+    """Ignoring case, as R sorts in an English locale."""
+    return level.casefold(), level.swapcase()
+
+
 def _column(column: pd.Series) -> tuple[Values, Any]:
     """Its values, and which of them are missing."""
-    if (dtype := column.dtype) is np.dtype(object):
-        dtype = (column := column.convert_dtypes()).dtype
-    array = column.values
-    if isinstance(array, pd.Categorical):
-        return Factor(array.codes.astype(int), [str(level) for level in array.categories]), array.codes < 0
-    if dtype.kind in "biuf":
+    if (array := column.values).dtype is np.dtype(object):
+        array = column.convert_dtypes().values
+    if array.dtype.kind in "biuf":
         if isinstance(array, np.ndarray):
             return array, array != array
-        return array.to_numpy(dtype.numpy_dtype, na_value=0), array.isna()
-    codes, found = pd.factorize(np.asarray(array))
-    levels = [str(level) for level in found]
-    # Alphabetical and ignoring case, as R sorts in an English locale.
-    order = sorted(range(len(levels)), key=lambda i: (levels[i].casefold(), levels[i].swapcase()))
-    return Factor(np.array([*order, len(order)]).argsort()[codes], [levels[i] for i in order]), codes < 0
+        return array.to_numpy(array.dtype.numpy_dtype, na_value=0), array.isna()
+    if isinstance(array, pd.Categorical):
+        factor = Factor(array.codes.astype(int), [str(level) for level in array.categories])
+        return factor.trimmed(), factor.codes < 0
+    return (factor := _text(array)), factor.codes < 0
 
 
 def read_columns(data: pd.DataFrame, names: list[str]) -> tuple[dict[str, Values], int]:
     """The named columns, in the rows where none of them is missing, and the number of those rows."""
-    columns, missing = {}, np.zeros(len(data), dtype=bool)
+    columns: dict[str, Values] = {}
+    missing: Any = False
     for name in dict.fromkeys(names):
-        if name not in data.columns:
+        if (column := data.get(name)) is None:
             raise DeadpanError(f"The table has no column '{name}'. {suggest(name, map(str, data.columns))}")
-        if not isinstance(column := data[name], pd.Series):
+        if not isinstance(column, pd.Series):
             raise DeadpanError(f"The table has several columns called '{name}'. Rename them.")
         columns[name], gaps = _column(column)
-        missing |= gaps
-    rows = len(data) - int(np.count_nonzero(missing))
+        missing = missing | gaps
+    rows = len(data) - (dropped := int(np.count_nonzero(missing)))
     if not rows:
         raise DeadpanError("No row has a value in every column of the formula.")
-    kept = slice(None) if rows == len(data) else ~missing
-    return {
-        name: Factor(values.codes[kept], values.levels).trimmed()
-        if isinstance(values, Factor)
-        else values[kept]
-        for name, values in columns.items()
-    }, rows
+    if dropped:
+        for name, values in columns.items():
+            columns[name] = (
+                Factor(values[0][~missing], values[1]).trimmed()
+                if isinstance(values, Factor)
+                else values[~missing]
+            )
+    return columns, rows
 
 
 def _poly(x: Floats, degree: Floats) -> Floats:
