@@ -41,7 +41,10 @@ def test_check_names_an_unusable_take(study):
 def test_a_manifest_saved_from_a_spreadsheet_is_named(study, encoding):
     path = study / "build/manifest.csv"
     path.write_text(path.read_text().replace(",", ";"), encoding=encoding)
-    assert "manifest.csv is damaged, perhaps by being saved from a spreadsheet" in deadpan.check(study)[0]
+    assert (
+        "manifest.csv is damaged, perhaps by being edited or saved from a spreadsheet"
+        in deadpan.check(study)[0]
+    )
 
 
 def test_a_manifest_whose_cells_a_spreadsheet_respelt_is_not_used_and_can_be_remade(study):
@@ -50,11 +53,22 @@ def test_a_manifest_whose_cells_a_spreadsheet_respelt_is_not_used_and_can_be_rem
     # An id that looks like a number is rounded, and the build would then pass for one that nobody has heard.
     path.write_text(written.replace("False", "FALSE").replace(heard, "1.23457E+15"))
     for use in (deadpan.build, sit):
-        with pytest.raises(deadpan.DeadpanError, match="its column 'training' has FALSE"):
+        with pytest.raises(deadpan.DeadpanError, match="row 2 is not as it was written"):
             use(study)
     path.unlink()
     deadpan.build(study, new=True)
     assert path.read_text() == written
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(",ann,", ",bob,"), (",unaltered,", ",deadpan-timing,"), ("performer,take", "take,performer")],
+)
+def test_a_manifest_with_an_edited_name_is_not_played(study, old, new):
+    path = study / "build/manifest.csv"
+    path.write_text(path.read_text().replace(old, new, 1))
+    with pytest.raises(deadpan.DeadpanError, match=r"row \d+ is not as it was written"):
+        sit(study)
 
 
 def test_check_knows_what_a_heard_build_allows(study, monkeypatch):
