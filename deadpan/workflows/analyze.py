@@ -1,5 +1,6 @@
 """From responses to their report: load and exclude, analyse, and write the page."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,9 +95,16 @@ def analyse_responses(responses: Responses) -> list[Part]:
     return [main, *filter(None, (addition(responses, main) for addition in ADDITIONS))]
 
 
+def _holds_real(folder: Path) -> bool:
+    """Whether its table of trials has the kind `real`."""
+    return (table := folder / "trials.csv").is_file() and bool(re.search(rb"\breal\b", table.read_bytes()))
+
+
 def output_folder(responses: Responses, output: StrPath | None, name: str) -> Path:
     """`output`, or else the folder `name` in the study, or in the working folder."""
     folder = Path(output) if output else (responses.study.root if responses.study else Path()) / name
+    if responses.study and not output and "real" not in responses.kinds and _holds_real(folder):
+        folder /= "-".join(sorted(responses.kinds))  # a rehearsal must not replace the real results
     for file in responses.files:
         if file.resolve().parent == folder.resolve():
             raise DeadpanError(f"{file} lies in the folder that would be written. Choose another with -o.")

@@ -113,3 +113,17 @@ def test_results_read_well_in_a_notebook(tmp_path):
     fit = deadpan.fit(report.responses.trials, formulas[0], compare=formulas[1:])
     assert set(fit.comparison["model"]) == set(formulas) and formulas[1] in repr(fit)
     assert repr(fit.random_effects[0]).startswith("SD of (Intercept) over participant: 0.")
+
+
+@pytest.mark.parametrize(("write", "name"), [(deadpan.analyze, "results"), (export, "export")])
+def test_a_rehearsal_does_not_replace_the_real_results(study, write, name):
+    deadpan.simulate(study, 4)
+    write(study, simulated=True)
+    rehearsed = files(study / name)
+    for number in range(3):
+        sit(study, f"q{number}", number)
+    write(study)
+    real = (study / name / "trials.csv").read_text()
+    write(study, simulated=True)
+    assert "q0" in real and (study / name / "trials.csv").read_text() == real
+    assert files(study / name / "simulated") == rehearsed
