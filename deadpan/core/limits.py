@@ -1,5 +1,6 @@
 """How large an input may be. Anything larger is refused before the work starts."""
 
+import io
 import math
 import zipfile
 from pathlib import Path
@@ -57,8 +58,7 @@ def read_limited(path: Path, limit_mb: int) -> bytes:
 
 
 def read_text(path: Path, limit_mb: int, remedy: str = "Save it again with the encoding UTF-8.") -> str:
-    require_size(path, limit_mb)
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(read_limited(path, limit_mb)), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise DeadpanError(f"{path} is not UTF-8 text. {remedy}") from None

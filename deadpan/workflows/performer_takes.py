@@ -165,7 +165,9 @@ def material(
         raise DeadpanError(f"Give either {source} or --data, not both.")
     study = Study.open(source) if Path(source).is_dir() else None
     played = _from_study(study) if study else _from_table(Path(source))
-    known, kept = pieces_of(played, markings), spelt(pieces, played, "piece") or played
+    kept = spelt(pieces, played, "piece") or played
+    # A table of markings may name any piece, whereas scores need reading only for those kept.
+    known = pieces_of(played if markings else {name: played[name] for name in kept}, markings)
     with blaming(source):
         takes = [
             Take.of(curves, known[name]) for name in played if name in kept for curves in played[name].takes

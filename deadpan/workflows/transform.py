@@ -4,6 +4,7 @@ import tomllib
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,7 @@ def _warn_of_unused(
     }
     steps = [link for link in links if not link.levels]
 
+    @cache
     def notes(**changes: Any) -> str:
         return apply_chain(steps, performance, replace(context, **changes)).to_json()
 

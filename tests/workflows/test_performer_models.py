@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from deadpan.analysis.production.performers import storage
 from deadpan.core.errors import DeadpanError
 from deadpan.music.curves import Curves
 from deadpan.music.scorefile import read_score
@@ -191,6 +192,13 @@ def test_a_studys_markings_follow_its_excerpts_and_skipped_repeats(tmp_path):
 class _Touch:
     def __reduce__(self):
         return open, ("touched", "w")
+
+
+@pytest.mark.parametrize(("step", "message"), [(-1, "Fit the model again"), (1, "Upgrade")])
+def test_a_model_of_another_format_is_not_misread(step, message):
+    np.savez("other.npz", header=json.dumps({"format": storage.FORMAT + step}))
+    with pytest.raises(DeadpanError, match=message):
+        model_apply("other.npz", "take.mid")
 
 
 def test_loading_a_model_runs_no_code(tmp_path):

@@ -17,7 +17,7 @@ from deadpan.analysis.production.performers.folds import SETTINGS, folds, inner_
 from deadpan.analysis.production.performers.jobs import Job, run_jobs
 from deadpan.analysis.production.performers.marking_features import problems, score_features
 from deadpan.analysis.production.performers.mazurkas import mazurka_takes
-from deadpan.analysis.production.performers.process import forecast
+from deadpan.analysis.production.performers.process import doubts, forecast
 from deadpan.analysis.production.performers.statistics import comparisons, summarise
 from deadpan.music.corpora.mazurkabl import MazurkaBL
 from tests.support.performers import BEATS, simulated_takes
@@ -117,6 +117,16 @@ def test_the_process_forecasts_the_conditional_mean_of_a_gaussian():
     assert mean[5, 0] == pytest.approx(link @ np.linalg.solve(covariance[:5, :5], values[:5]), rel=1e-3)
     left = ahead[5] @ covariance @ ahead[5] - link @ np.linalg.solve(covariance[:5, :5], link)
     assert variance[5] == pytest.approx(left, rel=1e-3)
+
+
+def test_a_wild_beat_is_doubted_and_moves_the_next_forecast_less():
+    beats = np.arange(40)
+    covariance = 0.01 * (np.exp(-np.abs(beats - beats[:, None]) / 8) + 0.2 * np.eye(40))
+    values, ahead = (0.02 * np.sin(beats) + (beats == 30))[:, None], csr_array(np.eye(40))
+    plain, _, news = forecast(covariance, values, ahead)
+    wary = forecast(covariance, values, ahead, doubts(news[:, 0]))[0]
+    np.testing.assert_allclose(wary[:31], plain[:31], atol=1e-3)
+    assert plain[31, 0] > 0.4 and abs(wary[31, 0]) < 0.05
 
 
 def test_the_last_bars_tempo_leaves_out_the_last_beat_which_has_none():
