@@ -16,7 +16,7 @@ from vienna_sounds import vienna
 import deadpan
 from deadpan.analysis.linking.distances import LOUDNESS, PAIR, TIMING
 from deadpan.analysis.linking.link import with_cues
-from deadpan.analysis.linking.weights import estimate_weights
+from deadpan.analysis.linking.weights import estimate_weights, within_answers
 from deadpan.experiment.observers import Observer, Population
 from deadpan.experiment.schedule import Scheduler
 from deadpan.study.manifest import current_manifest
@@ -33,6 +33,7 @@ PLANTED = {
     "mixed, no lapses": (MIXED, 0),
     "mixed, 10% lapses": (MIXED, 0.1),
 }
+UNMEASURED_DPRIME = 1.0
 
 
 def one_study(schedules, trials, hearing, seed):
@@ -50,10 +51,22 @@ def one_study(schedules, trials, hearing, seed):
     covered = (found.listeners["lower"] <= own) & (own <= found.listeners["upper"])
     return found.overall.assign(
         run=seed,
+        within=found.overall["found"] & within_answers(found, trials)["found"],
         truth=projection @ list(hearing.weights.values()),
         planted=[any(hearing.weights.get(name) for name in cue.split(" + ")) for cue in found.overall["cue"]],
         own_covered=covered.groupby(found.listeners["cue"], sort=False).mean().to_numpy(),
     )
+
+
+def without_cues(trials, seed):
+    """Listeners who tell the performers apart by nothing measured: is any cue found, and any within answers?"""
+    rng, who = np.random.default_rng(seed), trials["participant"].astype(int)
+    dprime, bias = rng.normal([[UNMEASURED_DPRIME], [0]], 0.3, (2, LISTENERS))[:, who]
+    signal = (trials["correct_answer"] == "different") - 0.5
+    said = np.where(dprime * signal - bias > rng.normal(size=len(trials)), "different", "same")
+    weights = estimate_weights(trials.assign(response=said), WEIGHED, by_group=False)
+    found = weights.overall["found"]
+    return found.any(), (found & within_answers(weights, trials)["found"]).any()
 
 
 def check(study, seeds):
@@ -66,6 +79,11 @@ def check(study, seeds):
     ]
     pairs = deadpan.cue_distances(study.root, WEIGHED)
     trials = with_cues(pd.DataFrame(rows, columns=["participant", *PAIR]), pairs)
+    trials["correct_answer"] = np.where(trials["performer_1"] == trials["performer_2"], "same", "different")
+    found, within = np.mean([without_cues(trials, seed) for seed in seeds], axis=0)
+    print(
+        f"  d′ {UNMEASURED_DPRIME} by no cue: one is found in {found:.2f}, and within answers in {within:.2f}"
+    )
     for name, (weights, lapse) in PLANTED.items():
         hearing = study_hearing(study, weights, NOISE, lapse)[0]
         table = pd.concat(one_study(schedules, trials, hearing, seed) for seed in seeds)
@@ -75,7 +93,7 @@ def check(study, seeds):
             f"  {name}: all intervals cover {table['covered'].mean():.3f}; a cue not planted is found in {false:.2f}"
         )
         for cue, own in table[table["planted"]].groupby("cue"):
-            mean = own[["truth", "estimate", "found", "covered", "own_covered"]].mean()
+            mean = own[["truth", "estimate", "found", "within", "covered", "own_covered"]].mean()
             mean["its error"] = own["estimate"].sem()
             print(f"    {cue}:", ", ".join(f"{key} {value:.2f}" for key, value in mean.items()), flush=True)
 

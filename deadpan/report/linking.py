@@ -17,6 +17,11 @@ _PLAYED = 6
 _INTERVAL = {"lower": "95% from", "upper": "to"}
 _WEIGHT = {"cue": "cue", "estimate": "weight", **_INTERVAL}
 _TESTED = _WEIGHT | {"p_holm": "p (Holm)"}
+_HOLDS = "This also held among pairs with the same right answer."
+_STANDS_IN = (
+    "This was not clear among pairs with the same right answer, so listeners may have told the performers apart "
+    "by something else."
+)
 
 
 def _listed(names: list[str]) -> str:
@@ -44,12 +49,12 @@ def _observer_findings(table: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def _weight_findings(weights: CueWeights) -> list[str]:
+def _weight_findings(weights: CueWeights, within: pd.DataFrame) -> list[str]:
     if not weights.fit.converged:
         return ["The model of cue weights did not converge, so no cue is claimed."]
     sentences = []
     for row in weights.overall[weights.overall["found"]].itertuples():
-        names = row.cue.split(JOIN)
+        names, again = row.cue.split(JOIN), within.loc[row.Index]
         what = (
             f"one or more of {_listed(names)}, which these stimuli cannot tell apart"
             if names[1:]
@@ -57,7 +62,8 @@ def _weight_findings(weights: CueWeights) -> list[str]:
         )
         sentences.append(
             f"Listeners said “different” {'more' if row.estimate > 0 else 'less'} often the more two sounds "
-            f"differed in {what} (weight {evidence(row.estimate, row.lower, row.upper, row.p_holm)})."
+            f"differed in {what} (weight {evidence(row.estimate, row.lower, row.upper, row.p_holm)}). "
+            + (_HOLDS if again["found"] and again["estimate"] * row.estimate > 0 else _STANDS_IN)
         )
     contrasts = weights.group_contrasts
     return (sentences or ["There is no clear evidence that answers followed any one cue."]) + [
@@ -157,8 +163,8 @@ def _cues(found: Link, study: Study) -> Section:
             *(f"{name} does not vary within a condition, so it has no weight." for name in weights.constant),
         ]
         blocks = [
-            *(Text(sentence, "finding") for sentence in _weight_findings(weights)),
-            weights_figure(weights),
+            *(Text(sentence, "finding") for sentence in _weight_findings(weights, found.within)),
+            weights_figure(weights, found.within),
             Text(" ".join([method, *notes]), "note"),
             Table("cue-weights", "Cue weights", weights.overall, _TESTED | {"term": "in the formula"}),
             pairs_figure(found.pairs, weights),
@@ -186,6 +192,12 @@ def _details(found: Link) -> Section:
     if weights := found.weights:
         group = {"group": "group"}
         tables[:0] = [
+            Table(
+                "cue-weights-within",
+                "Cue weights among pairs with the same right answer",
+                found.within,
+                _TESTED,
+            ),
             Table("cue-weights-groups", "Cue weights of each group", weights.groups, group | _TESTED),
             Table(
                 "cue-group-contrasts", "Each group less the first", weights.group_contrasts, group | _TESTED
@@ -218,13 +230,18 @@ def link_part(found: Link, study: Study) -> Part:
             f"and uncorrelated random slopes for listeners; cues were averaged until no variance inflation factor "
             f"exceeded {MOST_INFLATION}, and p was corrected by Holm's method over the cues."
         )
+    if len(found.within):
+        method.append(
+            "As a check, this model was refitted with the right answer as a predictor in each condition."
+        )
     if found.comparison:
         method.append(
             "Sets of cues were compared by cross-validation, holding out listeners and excerpts together."
         )
     return Part(
         sections=lambda: [_observer(found), _cues(found, study), _details(found)],
-        findings=_observer_findings(found.observer) + (_weight_findings(weights) if weights else []),
+        findings=_observer_findings(found.observer)
+        + (_weight_findings(weights, found.within) if weights else []),
         json=found.to_dict(),
         method=method,
         models={"cues": (weights.fit, weights.table)} if weights else {},

@@ -44,15 +44,17 @@ def observer_figure(table: pd.DataFrame) -> Figure:
     return figure("observer", caption, draw, (9, 0.9 + 0.45 * len(table)))
 
 
-def weights_figure(weights: CueWeights) -> Figure:
-    overall, columns = weights.overall, ["estimate", "lower", "upper"]
-    groups = list(weights.groups.groupby("group", sort=False)) if len(weights.groups) else []
+def weights_figure(weights: CueWeights, within: pd.DataFrame) -> Figure:
+    overall, series = weights.overall, [("all listeners", "black", weights.overall)]
+    series += [("all, with the right answer held equal", "grey", within)] * bool(len(within))
+    if len(weights.groups):
+        groups = enumerate(weights.groups.groupby("group", sort=False))
+        series += [(str(name), COLOURS[n % 6], rows) for n, (name, rows) in groups]
 
     def draw(canvas: Canvas) -> None:
-        axes, shifts = canvas.subplots(), np.linspace(-0.22, 0.22, len(groups) + 1) * bool(groups)
-        _intervals(axes, overall[columns], shifts[0], "black", "all listeners")
-        for n, (name, rows) in enumerate(groups):
-            _intervals(axes, rows[columns], shifts[n + 1], COLOURS[n % 6], str(name))
+        axes, shifts = canvas.subplots(), np.linspace(-0.26, 0.26, len(series)) * (len(series) > 1)
+        for (label, colour, rows), shift in zip(series, shifts, strict=True):
+            _intervals(axes, rows[["estimate", "lower", "upper"]], shift, colour, label)
         _rows(axes, overall["cue"], "weight")
 
     caption = "Cue weights, with 95% intervals. Cues joined by + cannot be told apart in these stimuli."

@@ -93,13 +93,13 @@ def _from_table(path: Path) -> Played:
 
 def _from_study(study: Study) -> Played:
     played: Played = {}
-    for excerpt in study.spec.excerpts:
-        for take in load_takes(study, find_sources(study, excerpt)):
-            performer = take.source.performer
-            name = f"{performer}/{excerpt}/{take.source.take}"
-            curves = Curves.from_performance(take.performance, name=name, piece=excerpt, performer=performer)
-            playings = Playings([], take.performance.score, score_file(study, excerpt))
-            played.setdefault(excerpt, playings).takes.append(curves)
+    sources = [source for excerpt in study.spec.excerpts for source in find_sources(study, excerpt)]
+    for take in load_takes(study, sources):
+        performer, excerpt = take.source.performer, take.source.excerpt
+        name = f"{performer}/{excerpt}/{take.source.take}"
+        curves = Curves.from_performance(take.performance, name=name, piece=excerpt, performer=performer)
+        playings = Playings([], take.performance.score, score_file(study, excerpt))
+        played.setdefault(excerpt, playings).takes.append(curves)
     return played
 
 

@@ -11,7 +11,7 @@ from deadpan.analysis.linking.distances import CUES, PAIR
 from deadpan.analysis.linking.likeness import LIKENESS
 from deadpan.analysis.linking.observer import beside_listeners, judge_pairs
 from deadpan.analysis.linking.sets import SETS, WEIGHED, Comparison, compare_sets
-from deadpan.analysis.linking.weights import CueWeights, estimate_weights
+from deadpan.analysis.linking.weights import CueWeights, estimate_weights, within_answers
 from deadpan.core.errors import DeadpanError
 
 NO_OBSERVER = "The observer learns from other excerpts, so it needs two or more, with both kinds of pair."
@@ -19,13 +19,17 @@ NO_OBSERVER = "The observer learns from other excerpts, so it needs two or more,
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """`pairs` has a row for each distinct pair of sounds heard. `why_no_weights` is "" if there are weights."""
+    """`pairs` has a row for each distinct pair of sounds heard. `why_no_weights` is "" if there are weights.
+
+    `within` checks the weights with the right answer held equal, and is empty if no cue was found.
+    """
 
     trials: pd.DataFrame
     pairs: pd.DataFrame
     cues: list[str]
     observer: pd.DataFrame
     weights: CueWeights | None
+    within: pd.DataFrame
     why_no_weights: str
     comparison: Comparison | None
     notes: list[str]
@@ -36,6 +40,7 @@ class Link:
         if weights := self.weights:
             names = ("overall", "groups", "group_contrasts", "listeners", "entangled", "constant")
             found |= {name: getattr(weights, name) for name in names} | {"converged": weights.fit.converged}
+            found["within_answers"] = self.within
         if self.comparison:
             found |= {"sets": self.comparison.sets, "ceiling": self.comparison.ceiling}
         return {"observer": observer | {"cues": self.cues}, "cue_weights": found}
@@ -85,4 +90,7 @@ def link(
         sets |= {f"own: {name}": [name] for name in cues if name not in CUES}
         comparison = compare_sets(trials, {WEIGHED: weighed} | sets, seed)
         pairs["predicted"] = pd.Series(comparison.predicted).groupby(trials["takes"]).mean()
-    return Link(trials, pairs, cues, beside_listeners(pairs, dprimes), weights, why, comparison, notes)
+    within = within_answers(weights, trials) if weights and weights.overall["found"].any() else pd.DataFrame()
+    return Link(
+        trials, pairs, cues, beside_listeners(pairs, dprimes), weights, within, why, comparison, notes
+    )

@@ -81,7 +81,8 @@ def _picks(fit: GlmmFit, names: Sequence[str]) -> Floats:
 
 def _tests(fit: GlmmFit, picks: Floats, table: pd.DataFrame, **labels: object) -> pd.DataFrame:
     tests = t_tests(fit, picks, most_df(table))
-    frame = pd.DataFrame(labels | {name: tests[name] for name in _TESTS})
+    fitted = picks.any(axis=1)  # a cue that earlier terms determine is dropped
+    frame = pd.DataFrame(labels | {name: np.where(fitted, tests[name], np.nan) for name in _TESTS})
     return frame.assign(found=(frame["p_holm"] < ALPHA) & fit.converged)
 
 
@@ -162,3 +163,19 @@ def estimate_weights(trials: pd.DataFrame, cues: Sequence[str], *, by_group: boo
         fit=fit,
         table=table,
     )
+
+
+def within_answers(weights: CueWeights, trials: pd.DataFrame) -> pd.DataFrame:
+    """The weights again, among pairs with the same right answer.
+
+    Listeners who tell the performers apart by something unmeasured seem to weigh every cue in which the
+    performers differ. That cannot show among "same" pairs alone, or among "different" ones.
+    """
+    table, columns = weights.table, list(weights.overall["term"])
+    table = table.assign(signal=np.where(trials["correct_answer"] == "different", 0.5, -0.5))
+    slopes = {
+        f"signal{n}": table["signal"] * (table["condition"] == name)
+        for n, name in enumerate(table["condition"].unique())
+    }
+    fit = _fit(table.assign(**slopes), [*columns, "signal"], [*slopes, *columns])
+    return _tests(fit, _picks(fit, columns), table, cue=list(weights.overall["cue"]))

@@ -6,7 +6,7 @@ from scipy.special import entr, ndtr
 from deadpan.analysis.linking.design import choose
 from deadpan.analysis.linking.observer import held_out_evidence
 from deadpan.analysis.linking.sets import WEIGHED, agreement_ceiling, compare_sets
-from deadpan.analysis.linking.weights import estimate_weights
+from deadpan.analysis.linking.weights import estimate_weights, within_answers
 from deadpan.core.auc import auc
 from deadpan.core.errors import DeadpanError
 from deadpan.core.seeds import stream
@@ -36,6 +36,21 @@ def test_entangled_cues_share_a_weight_and_groups_may_differ():
     own = found.listeners.query("cue == 'a'")["estimate"].to_numpy()
     assert own[1::2].mean() - own[::2].mean() > 0.8
     assert found.by_cue()["twin"] == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_cue_that_stands_in_for_the_performer_fails_within_answers():
+    trials = answers(lambda t: 1.5 * (t["takes"] % 2 - 0.5) + t["c"] - 0.9)
+    trials["a"] = 0.5 * trials["a"] + trials["takes"] % 2
+    weights = estimate_weights(trials, ["a", "c"])
+    within = within_answers(weights, trials)
+    assert list(weights.overall["found"]) == [True, True] and list(within["found"]) == [False, True]
+    assert list(within["estimate"]) == pytest.approx([0, 1], abs=0.3)
+
+
+def test_a_cue_that_is_the_right_answer_cannot_be_tested_within_answers():
+    trials = answers(lambda t: 1.5 * (t["takes"] % 2 - 0.5) + t["c"] - 0.9).eval("a = takes % 2")
+    within = within_answers(estimate_weights(trials, ["a", "c"]), trials)
+    assert list(within["found"]) == [False, True] and np.isnan(within["estimate"][0])
 
 
 def test_the_right_set_wins_and_reaches_the_ceiling():
