@@ -1,8 +1,10 @@
 import shutil
 import subprocess
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -158,3 +160,29 @@ def test_text_is_coded_alike_in_short_and_long_tables_of_any_type(cells, dtype, 
     assert [levels[code] for code in codes] == kept * copies and rows == len(codes)
     order = sorted(set(kept)) if dtype == "category" else ["10", "2", "a", "b", "B", "c", "nan", "é"]
     assert levels == [level for level in order if level in kept]
+
+
+@pytest.mark.parametrize("copies", [1, 300])
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series([0, "1", "0", 1, None]),
+        pd.Series([False, 1, 0, True, None]),
+        pd.Series([*map(Decimal, "0101"), None]),
+        pd.Series([*map(Decimal, "0101"), None], dtype=pd.ArrowDtype(pa.decimal128(3, 1))),
+        pd.Series([False, True, False, True, None], dtype="bool[pyarrow]"),
+        pd.Series(pd.arrays.ArrowExtensionArray(pa.array([0, 1, 0, 1, np.nan]))),
+        pd.Series([0, 1, 0, 1, np.nan], dtype=pd.SparseDtype(float, 0)),
+        pd.Series(pd.to_timedelta([0, 1, 0, 1, None], "s")),
+        pd.Series(pd.to_timedelta([0, 1, 0, 1, None], "s")).convert_dtypes(dtype_backend="pyarrow"),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_numbers_are_read_however_they_are_held(column, copies):
+    columns, _ = read_columns(pd.DataFrame({"x": pd.concat([column] * copies)}), ["x"])
+    assert columns["x"].dtype.kind in "biuf" and columns["x"].tolist() == [0, 1, 0, 1] * copies
+
+
+def test_an_id_is_one_level_as_a_number_and_as_text():
+    codes, levels = read_columns(pd.DataFrame({"who": [1, "1", 2.0, "2", "ann", None]}), ["who"])[0]["who"]
+    assert (codes.tolist(), levels) == ([0, 0, 1, 1, 2], ["1", "2", "ann"])

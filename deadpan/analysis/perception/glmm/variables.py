@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from deadpan.analysis.perception.glmm.syntax import Node
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.music.arrays import Floats, Ints
 
+_LABELS = pd.StringDtype, pd.CategoricalDtype
 _SHORT = 1000  # rows; a shorter column is coded sooner than pandas can be called
 
 
@@ -31,25 +33,33 @@ class Factor(NamedTuple):
 Values = Factor | np.ndarray
 
 
+def _label(value: object) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def as_factor(values: Values) -> Factor:
     if isinstance(values, Factor):
         return values
     if values.dtype == bool:
         return Factor(values.astype(int), ["FALSE", "TRUE"]).trimmed()
     codes, levels = pd.factorize(values, sort=True)
-    return Factor(codes, [str(level).removesuffix(".0") for level in levels.tolist()])
+    return Factor(codes, [_label(level) for level in levels.tolist()])
 
 
 def _text(array: Any) -> Factor:
     if len(array) > _SHORT or not isinstance(array.dtype, pd.StringDtype):
         codes, found = pd.factorize(array)
-        levels = [str(level) for level in found]
-        order = sorted(range(len(levels)), key=lambda i: _alphabetical(levels[i]))
-        return Factor(np.append(np.argsort(order), -1)[codes], [levels[i] for i in order])
-    cells = array.tolist()
+        # 1 and "1" are one level, as when tables from two programs are stacked.
+        factor = _sorted([*(_label(level) for level in found), None])
+        return Factor(factor.codes[codes], factor.levels)
+    return _sorted(array.tolist())
+
+
+def _sorted(cells: list[Any]) -> Factor:
+    """What is not text is missing."""
     levels = sorted({cell for cell in cells if isinstance(cell, str)}, key=_alphabetical)
     code = {level: n for n, level in enumerate(levels)}
-    return Factor(np.array([code.get(cell, -1) for cell in cells]), levels)
+    return Factor(np.array([code.get(cell, -1) for cell in cells], dtype=int), levels)
 
 
 def _alphabetical(level: str) -> tuple[str, str]:
@@ -57,14 +67,26 @@ def _alphabetical(level: str) -> tuple[str, str]:
     return level.casefold(), level.swapcase()
 
 
+def _plain(column: pd.Series) -> Any:
+    """Objects as the type that they share. Decimals are numbers, as are numbers mixed with their own text."""
+    column = column.astype(object).convert_dtypes()
+    if pd.api.types.infer_dtype(column) in ("decimal", "mixed", "mixed-integer", "mixed-integer-float"):
+        with suppress(ValueError, TypeError):
+            return pd.to_numeric(column, dtype_backend="numpy_nullable").array
+    return column.values
+
+
 def _column(column: pd.Series) -> tuple[Values, Any]:
     """Its values, and which of them are missing."""
-    if (array := column.values).dtype is np.dtype(object):
-        array = column.convert_dtypes().values
+    if (array := column.values).dtype.kind == "O" and not isinstance(array.dtype, _LABELS):
+        array = _plain(column)
+    if array.dtype.kind == "m":
+        array = pd.Series(array).dt.total_seconds().values
     if array.dtype.kind in "biuf":
         if isinstance(array, np.ndarray):
             return array, array != array
-        return array.to_numpy(array.dtype.numpy_dtype, na_value=0), array.isna()
+        values = np.asarray(array.fillna(False if array.dtype.kind == "b" else 0))
+        return values, np.asarray(array.isna()) | (values != values)
     if isinstance(array, pd.Categorical):
         factor = Factor(array.codes.astype(int), [str(level) for level in array.categories])
         return factor.trimmed(), factor.codes < 0
