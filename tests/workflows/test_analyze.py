@@ -127,3 +127,10 @@ def test_a_rehearsal_does_not_replace_the_real_results(study, write, name):
     write(study, simulated=True)
     assert "q0" in real and (study / name / "trials.csv").read_text() == real
     assert files(study / name / "simulated") == rehearsed
+
+
+def test_an_unanswered_trial_is_exported_as_neither_right_nor_wrong(tmp_path):
+    table = simulated_table().reset_index(drop=True)
+    table.loc[0, "response"] = None
+    exported = pd.read_csv(export(table, output=tmp_path).paths["trials"])
+    assert exported["correct"].isna().tolist() == [True] + [False] * (len(table) - 1)

@@ -25,7 +25,7 @@ _MEANINGS = {
     "sound_#": "The hash that names sound # in the manifest",
     "correct_answer": "The right answer; empty if the task has none",
     "response": "The listener's answer; empty if none was given",
-    "correct": "Whether the response was the right answer",
+    "correct": "Whether the response was the right answer; empty if there was none",
     "rt_s": "The response time",
     "confidence": "How sure the listener was; 1 is least sure",
     "timed_out": "Whether the time limit passed without a response",
@@ -55,7 +55,9 @@ def tidy_tables(responses: Responses) -> dict[str, pd.DataFrame]:
     consented = consented.assign(
         **{name: pd.to_numeric(consented[name]) for name in numeric if name in consented}
     )
-    return {"trials": responses.every_trial.convert_dtypes(), "listeners": consented.convert_dtypes()}
+    trials = responses.every_trial.convert_dtypes()
+    trials["correct"] = trials["correct"].mask(trials["response"].isna())
+    return {"trials": trials, "listeners": consented.convert_dtypes()}
 
 
 def meaning(column: str, responses: Responses) -> str | None:
