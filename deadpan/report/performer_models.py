@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from deadpan.analysis.production.performers.experiments import HEADLINE, Plan, Prediction
@@ -23,7 +24,7 @@ _MODELS = {
     "mlp": "mlp is a multilayer perceptron",
     "rf": "rf is a random forest",
     "knn": "knn is the nearest neighbours",
-    "best": "best is a Gaussian process corrected by small networks, and sees the notes and all earlier beats",
+    "best": "best is a Gaussian process corrected by small networks, and sees any notes and all earlier beats",
 }
 _METHOD = (
     "Tempo is the beat period. Each take's curves are divided by their maxima, its mean squared error (MSE) is "
@@ -39,9 +40,12 @@ def _findings(summary: pd.DataFrame) -> Iterator[Text]:
     for (setting, target), part in summary.groupby(["setting", "target"], sort=False):
         top = part.loc[part["mse"].idxmin()]
         features = "" if top["model"] in ("best", "persistence") else f" with {top['features']}"
+        mse, low, high = (
+            np.format_float_positional(top[name], 3, fractional=False, trim="-")
+            for name in ("mse", "low", "high")
+        )
         yield Text(
-            f"{setting.capitalize()}-based {target}: the least error is {top['mse']:.4f} ({top['low']:.4f} to "
-            f"{top['high']:.4f}), from the model '{top['model']}'{features}.",
+            f"{setting.capitalize()}-based {target}: the least error is {mse} ({low} to {high}), from the model '{top['model']}'{features}.",
             "finding",
         )
 
@@ -120,7 +124,7 @@ def model_sections(
         *(Text(remark, "note") for remark in remarks),
         Table("summary", "Each model's error", summary[summary["headline"]], headings, digits=_DIGITS),
         Text(f"Models: {'; '.join(_MODELS[model] for model in summary['model'].unique())}.", "note"),
-        Text(_FEATURES[plan.task], "note"),
+        *([Text(_FEATURES[plan.task], "note")] * bool((summary["model"] != "best").any())),
     ]
     if len(settings):
         shown = {"target": "target", "model": "model", "difference": "score − performer", **_INTERVAL}

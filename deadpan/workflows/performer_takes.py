@@ -55,6 +55,28 @@ def _columns(path: Path, needed: Sequence[str], optional: Sequence[str]) -> pd.D
     return cells
 
 
+def _require_every_beat(take: Curves, first: Curves, rows: pd.Index) -> None:
+    """A gap would pass for one long beat, and become the maximum that scales the whole take."""
+    bars, period = np.diff(take.bar), take.beat_period_s[:-1]
+    steps = pd.Series(np.diff(take.beat)).where(bars == 0)
+    # An unplayed first ending also skips a number, and a pick-up some beats, but they take no time.
+    skips = ((bars > 1) & ~np.isin(take.bar[:-1] + 1, take.bar)) | ((bars != 0) & (take.beat[1:] >= 1))
+    lost = (steps > 1.5 * steps.median()).to_numpy() | (skips & (period > 1.5 * np.median(period)))
+    if lost.any():
+        raise DeadpanError(
+            f"{take.name} lacks beats before row {rows[lost.argmax() + 1]}. Give every beat, or make the parts "
+            "separate pieces. If none is missing, number the bars and beats as played."
+        )
+    if (
+        len(take) == len(first)
+        and (odd := (take.bar - take.bar[0] != first.bar - first.bar[0]) | (take.beat != first.beat)).any()
+    ):
+        raise DeadpanError(
+            f"{take.name} parts from the bars and beats of {first.name} at row {rows[odd.argmax()]}. "
+            "Every take of a piece needs the same beats."
+        )
+
+
 def _from_table(path: Path) -> Played:
     cells = _columns(path, ("piece", "performer", "time_s"), ("take", "loudness", "bar", "beat", "score"))
     if "score" not in cells and "bar" not in cells:
@@ -88,6 +110,8 @@ def _from_table(path: Path) -> Played:
             rows = events.join(rows.filter(["time_s", "loudness"]).reset_index(drop=True))
         with blaming(path):
             takes.append(Curves.from_table(rows, name=name, piece=piece, performer=performer))
+            if not score:
+                _require_every_beat(takes[-1], takes[0], rows.index)
     return played
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from deadpan.analysis.production.performers.best import Forecaster, fit_best
@@ -66,6 +67,10 @@ def _piece(model: Forecaster, curves: Curves, score: StrPath | None, markings: S
         raise DeadpanError(f"A score-based model knows only its own pieces. Name one with --piece. {names}")
     if not score and all(piece.notes for piece in known.values()):
         raise DeadpanError(f"This model reads the score. Give --score, or a --piece that it knows. {names}")
+    if model.bar and (curves.beats_in_bar == 1).all():
+        raise DeadpanError(
+            "This model predicts bars, and the take has none. Give --score, or a --piece that it knows."
+        )
     file = Path(score) if score and any(piece.notes for piece in known.values()) else None
     playings = Playings([curves], read_score(file) if file else None, file)
     return pieces_of({curves.piece: playings}, markings)[curves.piece]
@@ -96,6 +101,10 @@ def model_apply(
     if pd.isna(scale):
         raise DeadpanError(f"{curves.name} has no loudness. Give its audio or MIDI file as well.")
     expected, spread = fitted.expect(played)
+    if fitted.target == "tempo":
+        expected[-1] = spread[-1] = np.nan  # the last beat has no period
     values = {"observed": observed * scale, "expected": expected * scale, "sd": spread * scale}
-    place = {"bar": curves.bar, "beat": curves.beat + 1, "time_s": curves.time_s}
+    beat, barred = played.piece.beat, (curves.beats_in_bar > 1).any()
+    bar = curves.bar if barred else np.cumsum(np.diff(beat, prepend=np.inf) <= 0)
+    place = {"bar": bar, "beat": beat + 1, "time_s": curves.time_s}
     return pd.DataFrame(place | values | {"surprise": (observed - expected) / spread})

@@ -81,7 +81,10 @@ def test_a_table_as_people_save_it_gives_the_same_takes(tmp_path):
     [
         (lambda t: t.drop(columns="time_s"), "no column 'time_s'"),
         (lambda t: t.drop(columns="bar"), "to give the metre"),
-        (lambda t: t.drop(60), "bob/march has 47 beats"),
+        (lambda t: t.drop(95), "bob/march has 47 beats"),
+        (lambda t: t.drop(61), "bob/march lacks beats before row 63"),
+        (lambda t: t[t["bar"] != 5], "ann/march lacks beats before row 18"),
+        (lambda t: t.assign(bar=t["bar"] + t.index.isin(range(88, 96))), "bob/march parts from .* at row 90"),
         (lambda t: t.assign(loudness=-20), "rather than decibels"),
         (lambda t: t[t["performer"] < "c"], "a piece played by 3 performers"),
         (lambda t: t[t["bar"] < 5], "row 6: march has no beat 3 in bar 5"),
@@ -91,6 +94,33 @@ def test_mistakes_are_named(change, message):
     change(beat_table()).to_csv("beats.csv", index=False)
     with pytest.raises(DeadpanError, match=message):
         model_markings("beats.csv", markings="words.csv", setting="score")
+
+
+def test_an_unplayed_ending_and_beats_counted_in_quavers_are_not_gaps():
+    table = beat_table().assign(time_s=lambda t: t.index * 0.5, beat=lambda t: 3 * t["beat"])
+    table.assign(bar=table["bar"] + (table["bar"] > 4)).to_csv("beats.csv", index=False)
+    assert len(material("beats.csv", None, None, ()).takes) == 12
+
+
+def test_a_take_with_hardly_any_loudness_is_left_out_and_counted(tmp_path):
+    table = beat_table()
+    table.loc[2:47, "loudness"] = np.nan
+    table.to_csv("beats.csv", index=False)
+    found = model_sequence("beats.csv", model="persistence", setting="score", target="loudness")
+    assert len(found.errors) == 11
+    assert "1 of 12 takes are left out" in (tmp_path / "sequence-models/report.html").read_text()
+
+
+def test_a_model_of_bars_needs_the_metre_of_bare_beats():
+    fitted = model_fit(
+        "beats.csv", setting="performer", performer="ann", target="tempo", bar=True, output="m.npz"
+    )
+    take = Curves.from_table(beat_table().query("piece == 'waltz'")[["time_s"]][:48], name="new")
+    with pytest.raises(DeadpanError, match="predicts bars"):
+        model_apply(fitted, take)
+    found = model_apply(fitted, take, piece="waltz")
+    assert found[["bar", "beat"]][2:4].to_numpy().tolist() == [[1, 3], [2, 1]]
+    assert found["observed"][0] == pytest.approx(take.time_s[3] / 3) and np.isnan(found["expected"].iloc[-1])
 
 
 def test_a_saved_model_is_surprised_where_a_new_take_departs():

@@ -150,6 +150,14 @@ def test_a_take_that_has_run_low_is_still_expected_to_peak_where_all_others_do()
     assert expected[40] > 0.95
 
 
+@pytest.mark.parametrize("level", [0.2, 0.8])
+def test_without_peers_a_take_is_expected_to_begin_at_the_performers_usual_level(level):
+    noise = np.random.default_rng(0).normal(1, 0.05, (len(TAKES), BEATS))
+    takes = [replace(t, values=t.values | {"loudness": level * n}) for t, n in zip(TAKES, noise, strict=True)]
+    fold = folds(takes, "performer")[0]
+    assert run("best beat", fold)[0, 0] == pytest.approx(level, rel=0.1)
+
+
 @pytest.mark.parametrize("kept", [10, 700])
 @pytest.mark.parametrize("others", [0, 3])
 def test_the_covariance_is_the_weighted_sum_of_the_kernels(others, kept, monkeypatch):

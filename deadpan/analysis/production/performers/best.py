@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from deadpan.analysis.production.networks import FeedForward
 from deadpan.analysis.production.performers.best_features import View, view
-from deadpan.analysis.production.performers.data import Take
+from deadpan.analysis.production.performers.data import Take, known_mean
 from deadpan.analysis.production.performers.folds import Fold, Setting, inner_folds
 from deadpan.analysis.production.performers.jobs import Outcome
 from deadpan.analysis.production.performers.kernels import OFFSET, Peers, kernels, to_log
@@ -38,12 +39,6 @@ DESIGNS: dict[Setting, Design] = {
 }
 
 
-def _peers(take: Take, takes: Sequence[Take]) -> dict[Target, Peers]:
-    """A performer is never their own peer."""
-    others = [other for other in takes if other.piece == take.piece and other.performer != take.performer]
-    return {t: Peers(np.reshape([o.values[t] for o in others], (-1, len(take.piece)))) for t in TARGETS}
-
-
 @dataclass(frozen=True, eq=False)
 class Forecaster:
     """A fitted model. With `bar` it predicts the mean over the coming bar, and otherwise the coming beat.
@@ -61,8 +56,18 @@ class Forecaster:
     pull: float = 0.0
     calibration: float = 1.0
 
+    @cached_property
+    def levels(self) -> dict[Target, float]:
+        """What to expect of a take before any of it is heard, where there are no peers."""
+        joined = {t: np.concatenate([take.values[t] for take in self.takes]) for t in TARGETS}
+        return {t: float(np.nan_to_num(known_mean(values, 0))) for t, values in joined.items()}
+
     def peers(self, take: Take) -> dict[Target, Peers]:
-        return _peers(take, self.takes if self.setting == "score" else ())
+        """A performer is never their own peer."""
+        known = self.takes if self.setting == "score" else ()
+        others = [other for other in known if other.piece == take.piece and other.performer != take.performer]
+        shape = -1, len(take.piece)
+        return {t: Peers(np.reshape([o.values[t] for o in others], shape), self.levels[t]) for t in TARGETS}
 
     def view(self, take: Take) -> View:
         return view(take, self.target, self.peers(take), self.kernel_weights, bar=self.bar)

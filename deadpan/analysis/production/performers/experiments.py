@@ -55,8 +55,9 @@ def eligible(takes: Sequence[Take], setting: Setting, target: Target, task: Task
     """The takes that have something to predict, and enough company to be predicted from."""
 
     def scored(take: Take) -> bool:
-        values = take.values[target]
-        return bool(np.isfinite(values[take.piece.marked[target]] if task == "markings" else values).any())
+        known = np.isfinite(take.values[target])
+        # A curve with few values has no true maximum to be scaled by.
+        return bool(known.mean() >= 0.5 and (task == "sequence" or known[take.piece.marked[target]].any()))
 
     return usable([take for take in takes if scored(take)], setting)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,12 @@ from deadpan.music.arrays import Array
 
 # By feature set: a prediction for each beat of the fold's test takes, end to end (NaN where none is made).
 Outcome = dict[str, Array]
+
+
+@lru_cache(1)
+def _code() -> str:
+    """Two installs from git can share a version, and must not share fits."""
+    return hash_value([path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Job:
     def key(self) -> str:
         takes = [[take.digest for take in part] for part in (self.fold.train, self.fold.test)]
         what = [self.function.__name__, self.fold.setting, self.target, repr(self.options), self.seed]
-        return hash_value([__version__, what, takes])
+        return hash_value([__version__, _code(), what, takes])
 
 
 def run_jobs(jobs: Sequence[Job], cache: Path, label: str) -> list[Outcome]:

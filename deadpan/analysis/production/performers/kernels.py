@@ -25,20 +25,20 @@ def to_log(values: Floats) -> Floats:
 
 
 class Peers:
-    """What other performers do at each beat. `curves` is (peer, beat), and may hold no peer.
+    """What other performers do at each beat. `curves` is (peer, beat). With no peer, all is at `level`.
 
     Every curve peaks at 1, so where the peers come near it, as at a fermata, a take that has run low until
     then will not. `room`, from 0 to 1, is how much of a take's usual departure from them shows at each beat.
     """
 
-    def __init__(self, curves: Floats) -> None:
+    def __init__(self, curves: Floats, level: float = _TYPICAL) -> None:
         usual = np.nan_to_num(known_mean(curves, 0), nan=_TYPICAL)
-        self.curves, self.mean = curves, to_log(usual)
+        self.curves, self.mean = curves, to_log(usual if len(curves) else np.full_like(usual, level))
         self.filled = np.where(np.isnan(curves), usual, curves)
         self.room = np.clip((_PEAK - usual) / (_PEAK - _TYPICAL), _LEAST_ROOM, 1).astype(np.float32)
         away = to_log(curves) - self.mean
-        level = known_mean(away, 1) / self.room.mean()
-        self.away = np.nan_to_num(away - np.outer(level, self.room)).astype(np.float32)
+        levels = known_mean(away, 1) / self.room.mean()
+        self.away = np.nan_to_num(away - np.outer(levels, self.room)).astype(np.float32)
         self.spread = np.sqrt((self.away**2).sum(0) / max(len(curves), 1))
 
     def narrowed(self, kernel: Array) -> Array:
