@@ -1,5 +1,6 @@
 """The report of a task with two answers: the default analysis first, then the thesis's own."""
 
+import numpy as np
 import pandas as pd
 
 from deadpan.analysis.perception.listening import ListeningResults, analyze_listening
@@ -32,6 +33,8 @@ _HEADINGS = {
 
 
 def estimates_table(name: str, caption: str, frame: pd.DataFrame) -> Table:
+    if "df" in frame:  # with no variance to estimate, the test is a z test
+        frame = frame.assign(df=frame["df"].mask(frame["df"] > 1e9, np.inf))
     return Table(
         name,
         caption,
@@ -127,7 +130,7 @@ def _confidence(roc: Roc) -> Section:
         "upper": "to",
     }
     blocks: list[Block] = [
-        Text(method),
+        Text(method + f" Trials without a rating, left out here: {roc.unrated}." * bool(roc.unrated)),
         roc_figure(roc),
         Table("roc-areas", "Area under the curve", roc.areas, headings, digits=3),
         Table("roc-points", "The points", roc.points, digits=3),
@@ -201,6 +204,11 @@ def listening_part(responses: Responses) -> Part:
     sensitivity, refits = results.sensitivity, responses.spec.bootstrap
     method = [
         sensitivity.method,
+        *(
+            f"The contrast “{title}” summed the conditions with these weights: "
+            f"{', '.join(f'{name} {weight:+g}' for name, weight in weights.items())}."
+            for title, weights in responses.spec.contrasts.items()
+        ),
         *[f"Percentile intervals came from {refits} parametric-bootstrap refits."] * bool(refits),
         *["Areas under each listener's confidence ROC were found by the trapezoidal rule."]
         * bool(results.roc),

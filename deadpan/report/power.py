@@ -34,6 +34,8 @@ def power_findings(found: PowerStudy) -> list[str]:
         _assumed(found),
         f"With {_design(planned)} ({_hours(planned)}), power is {_rate(planned.power)}.",
     ]
+    hardest = next(name for name, rate in planned.effects.items() if rate is planned.power)
+    sentences[-1] += f" That is for {hardest}{', the hardest effect to find' * (len(planned.effects) > 1)}."
     if smallest:
         sentences.append(
             f"The smallest design found that reaches {found.target:.0%} has {_design(smallest)} "

@@ -167,7 +167,12 @@ def power(
         )
     elif (noise, lapse) != (NOISE, LAPSE):
         raise DeadpanError(NEEDS_WEIGHTS)
-    simulate, smallest = Simulator(schedules, listening or effects, runs, seed), None
+    least = 0 if pilot is None else study.spec.analysis.margin
+    simulate, smallest = Simulator(schedules, listening or effects, runs, seed, least), None
+    if simulate.passed_over:
+        notes.append(
+            f"Not planned for, being under the margin of {least:g}: {'; '.join(simulate.passed_over)}."
+        )
     with cluster(scheduler):
         simulate(planned)
         if curves:

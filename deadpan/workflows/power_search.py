@@ -16,9 +16,12 @@ class Simulator:
 
     For listeners who weigh cues all conditions differ a little, so there it is the declared contrasts or,
     failing those, the reference condition's d′. They can hear no material but the study's own.
+    A contrast under `least` is `passed_over`, unless all are: in a pilot, none is exactly zero.
     """
 
-    def __init__(self, schedules: Schedules, effects: Effects | CueEffects, runs: int, seed: int) -> None:
+    def __init__(
+        self, schedules: Schedules, effects: Effects | CueEffects, runs: int, seed: int, least: float = 0
+    ) -> None:
         self.schedules, self.effects, self.runs, self.seed = schedules, effects, runs, seed
         self.contrasts, self.outcomes = schedules.spec.analysis.contrasts, dict[Size, Outcome]()
         labels, weights = planned_contrasts(schedules.conditions, self.contrasts)
@@ -26,6 +29,9 @@ class Simulator:
         self.truth, self.verdict = np.sign((weights @ dprimes).round(9)), "claimed"
         self.names = [f"{name} against {labels['reference']}" for name in labels["condition"]]
         self.names = labels["condition"] if self.contrasts else self.names
+        small = np.abs(weights @ dprimes) < least
+        small &= not small.all()
+        self.truth[small], self.passed_over = 0, [self.names[n] for n in np.flatnonzero(small)]
         self.listening = isinstance(effects, CueEffects)
         common = float(dprimes.mean())
         if not self.truth.any() or (self.listening and not self.contrasts):

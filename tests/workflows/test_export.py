@@ -78,7 +78,7 @@ def test_the_bids_dataset_passes_the_official_validator(study, exported):
 
 def test_a_new_export_leaves_nothing_of_the_last(tmp_path):
     export(simulated_table(3), output=tmp_path)
-    few = simulated_table(2).replace({"S-00": "s_01"}).query("correct_answer == 'same'")
+    few = simulated_table(2).replace({"S-00": "s+01"}).query("correct_answer == 'same'")
     made = export(few, output=tmp_path)
     assert sorted(path.name for path in tmp_path.glob("bids/sub-*")) == ["sub-001", "sub-002"]
     assert "no model could be fitted" in made.notes[-1] and not list(tmp_path.glob("**/*.R"))

@@ -82,6 +82,11 @@ def test_a_built_study_gives_its_schedule_and_a_pilot_its_effects(study):
     assert assumed["dprime"] == pytest.approx(planted | {"deadpan-loudness": 1.1}, abs=0.2)
     assert assumed["criterion"]["unaltered"] == pytest.approx(0.2, abs=0.12)
 
+    found = power(study, 6, pilot=pilot, dprime={"deadpan-loudness": 1.5}, **QUICK)
+    assert list(found.results.planned.effects) == ["deadpan-timing against unaltered"]
+    assert found.findings[1].endswith("That is for deadpan-timing against unaltered.")
+    assert "under the margin of 0.3: deadpan-loudness against unaltered" in repr(found)
+
 
 def test_the_effects_are_the_planned_contrasts_or_else_the_dprimes(tmp_path):
     folder = unbuilt(tmp_path, "[analysis.contrasts]\ngain = { flat = 1, plain = -1 }\n")

@@ -44,7 +44,8 @@ def model_table(trials: pd.DataFrame, signal: str = "different") -> pd.DataFrame
     if (kinds < 2).any():
         raise DeadpanError(
             f"'{kinds.idxmin()}' has not had trials both with and without the right answer '{signal}' yet, "
-            "so it has no d′. Collect more data, or leave it out."
+            "so it has no d′. Collect more data, or leave it out. Conditions that share one baseline need "
+            "'deadpan fit' with a formula of your own."
         )
     return table
 

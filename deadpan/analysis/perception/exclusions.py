@@ -68,6 +68,7 @@ def _balance(listeners: pd.DataFrame, seed: int) -> None:
 
 
 def _notes(trials: pd.DataFrame, listeners: pd.DataFrame, rules: ExcludeSpec) -> list[str]:
+    trials = trials[trials["response"].fillna("") != ""]
     needs = {
         "failed_screening": (listeners, "screening_passed"),
         "catch_accuracy_below": (listeners, "catch_accuracy"),

@@ -83,12 +83,13 @@ class Scale:
         tests = self._tests(
             np.where(paired, weights @ self.working, estimates), (weights * stretch) @ self.gradients
         )
-        middle = np.maximum(sizes @ self.working / 2, 0)
+        # A d′ below chance is reported as 0, and the interval must move with the estimate.
+        middle, shift = sizes @ roots**2 / 2, weights @ (roots**2 - self.working)
         for name, widest in (("lower", np.minimum), ("upper", np.maximum)):
             # A difference of squares as a difference of d′, holding the mean of the two squares fixed.
-            gap = np.abs(tests[name])
+            gap = np.abs(end := tests[name] + shift)
             low = np.maximum(middle - gap / 2, 0)
-            rooted = np.sign(tests[name]) * (np.sqrt(low + gap) - np.sqrt(low))
+            rooted = np.sign(end) * (np.sqrt(low + gap) - np.sqrt(low))
             tests[name] = np.where(paired, widest(rooted, estimates), tests[name])
         return tests | {"estimate": estimates}
 

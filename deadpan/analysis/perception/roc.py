@@ -13,6 +13,7 @@ class Roc:
 
     points: pd.DataFrame
     areas: pd.DataFrame
+    unrated: int
 
 
 def _areas(rated: pd.DataFrame, by: list[str]) -> pd.Series:
@@ -30,12 +31,20 @@ def roc(trials: pd.DataFrame, signal: str) -> Roc | None:
     """Ratings run from surely the other answer to surely `signal`. None without two levels of confidence."""
     if "confidence" not in trials or trials["confidence"].nunique() < 2:
         return None
-    trials = trials[trials["confidence"].notna()]
+    unrated, trials = int(trials["confidence"].isna().sum()), trials[trials["confidence"].notna()]
     # Only the order of the levels matters, and a scale may start at 0.
-    sureness = trials["confidence"].rank(method="dense")
+    sureness, said = trials["confidence"].rank(method="dense"), trials["response"] == signal
+    # Where the two answers share no level, one scale runs from surely this answer to surely that.
+    for low, high in ((said, ~said), (~said, said)):
+        if (
+            sureness[low].nunique() > 1
+            and sureness[high].nunique() > 1
+            and sureness[low].max() < sureness[high].min()
+        ):
+            sureness = sureness.mask(low, sureness[low].max() + 1 - sureness)
     rated = trials[["participant", "condition", "response", "confidence"]].assign(
         signal=trials["correct_answer"] == signal,
-        rating=sureness.where(trials["response"] == signal, -sureness),
+        rating=sureness.where(said, -sureness),
     )
     counts = (
         rated.assign(noise=~rated["signal"])
@@ -58,4 +67,4 @@ def roc(trials: pd.DataFrame, signal: str) -> Roc | None:
         "lower": np.maximum(own["mean"] - reach, 0),
         "upper": np.minimum(own["mean"] + reach, 1),
     }
-    return Roc(rates.reset_index().drop(columns="rating"), pd.DataFrame(areas).reset_index())
+    return Roc(rates.reset_index().drop(columns="rating"), pd.DataFrame(areas).reset_index(), unrated)

@@ -79,3 +79,13 @@ def test_front_ends_are_compared_by_welchs_test():
     assert [found.p, found.lower, found.upper] == pytest.approx(
         [expected.pvalue, *expected.confidence_interval()]
     )
+
+
+@pytest.mark.parametrize("sure_of", ["different", "same"])
+def test_one_scale_across_both_answers_gives_the_same_curve(sure_of):
+    table = simulated_table(3)
+    table.loc[:3, "confidence"] = np.nan
+    across = np.where(table["response"] == sure_of, 5 + table["confidence"], 6 - table["confidence"])
+    found, plain = (roc(t, "different") for t in (table.assign(confidence=across), table))
+    pd.testing.assert_frame_equal(found.areas, plain.areas)
+    assert found.unrated == 4

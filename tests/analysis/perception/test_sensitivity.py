@@ -189,3 +189,10 @@ def test_bootstrap_intervals_are_near_the_t_intervals():
 def test_mistakes_are_explained(change, options, message):
     with pytest.raises(DeadpanError, match=message):
         estimate_sensitivity(plain([1, 1], 10).assign(**change), **options)
+
+
+def test_a_contrast_with_a_condition_below_chance_has_an_interval_round_its_estimate():
+    found = estimate_sensitivity(responses(Effects(PLANTED | {"unaltered": -1.0}, UNBIASED), 60))
+    contrast = rows(found.contrasts, "dprime_sd_differencing").iloc[1]
+    assert contrast["lower"] < contrast["estimate"] - 0.1 and contrast["estimate"] + 0.1 < contrast["upper"]
+    assert contrast["lower"] < rows(found.conditions, "dprime_sd_differencing")["lower"][2]

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from deadpan.analysis.perception.foreign import doubts
 from deadpan.analysis.perception.foreign.rows import MissingColumn, is_export, map_trials, select_rows
 from deadpan.analysis.perception.responses import counted
 from deadpan.core.cells import as_labels, find_name, number
@@ -118,15 +119,6 @@ def stack_cells(sources: Sequence[Source], mapping: TableMapping, names: Sequenc
     return stacked
 
 
-def _refuse_copies(trials: pd.DataFrame) -> None:
-    """One listener's answers in two files would count twice."""
-    seen: dict[tuple[object, ...], str] = {}
-    for (listener, file), rows in trials.groupby(["participant", "file"], sort=False):
-        answers = (listener, *rows["response"].fillna(""), *rows["correct_answer"])
-        if len(rows) >= 10 and (first := seen.setdefault(answers, file)) != file:
-            raise DeadpanError(f"{first} and {file} hold the same answers of '{listener}'. Leave one out.")
-
-
 def _joined(tables: dict[Path, pd.DataFrame], mapping: TableMapping) -> pd.DataFrame:
     exact = all(table.attrs["exact"] for table in tables.values())
     trials = pd.concat(tables.values(), ignore_index=True)
@@ -152,7 +144,17 @@ def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
     tables, dropped, notes = _each_table(sources, mapping, partial(map_trials, mapping))
     trials = _joined(tables, mapping)
     spread = trials[trials.groupby("participant")["file"].transform("nunique") > 1]
-    _refuse_copies(spread)
+    doubts.refuse_copied_files(spread)
+    if not all(table.attrs["exact"] for table in tables.values()):
+        doubts.refuse_mostly_empty(trials, dropped)
+        doubts.refuse_near_names(trials)
+        doubts.refuse_wrong_unit(trials)
+        doubts.refuse_copied_rows(trials)
+    notes += [
+        f"Nothing was dropped by {name} = {' or '.join(values)}, as no row has that."
+        for name, values in mapping.drop.items()
+        if not any(reason.startswith(f"{name} is ") for reason in dropped)
+    ]
     if len(spread):
         notes.append(
             f"Each taken as one listener, though in several files: {', '.join(spread['participant'].unique())}."

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from deadpan.analysis.perception.foreign import doubts
 from deadpan.core.cells import MISSING, as_labels, as_numbers, each, fault, find_name, fold, number
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.study.mapping import ROLES, TableMapping
 
 _NO_ANSWER = {fold(cell) for cell in MISSING} | {"none"}
 _FLAGS = dict.fromkeys(["1", "true", "yes"], True) | dict.fromkeys(["0", "false", "no"], False)
-_PRACTICE = re.compile(r"(?<![a-z])(pract|training$|warm.?up)", re.IGNORECASE)
 LABELS = ("participant", "condition", "group", "excerpt", "performer_1", "performer_2", "front_end", "kind")
 
 
@@ -31,9 +31,14 @@ def verbatim(cells: pd.Series) -> pd.Series:
     return cells.astype(object).mask(cells == "")
 
 
+def _unlisted(cell: str) -> str:
+    """PsychoPy may save one key or time as a list."""
+    return re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", cell)
+
+
 def _code(cell: str) -> str:
-    """One spelling for 38 and 38.0, and for z, Z and PsychoPy's ['z']."""
-    cell = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", cell)
+    """One spelling for 38 and 38.0, and for z, Z and ['z']."""
+    cell = _unlisted(cell)
     return fold(cell) or cell if pd.isna(value := number(cell)) else f"{value:z.15g}"
 
 
@@ -54,6 +59,9 @@ def _roles(cells: pd.DataFrame, mapping: TableMapping, path: Path) -> dict[str, 
     }
     taken = {name for names in roles.values() for name in names}
     usual = ROLES | ({"rt_ms": ("rt",)} if find_name("time_elapsed", cells) else {})  # jsPsych's unit
+    for name in (name for name in roles.get("response", ()) if name.endswith(".keys")):
+        # PsychoPy keeps a time and a score for each keyboard component.
+        usual |= {"rt_s": (name.replace(".keys", ".rt"),), "correct": (name.replace(".keys", ".corr"),)}
     for role, others in usual.items():
         found = next(filter(None, (find_name(name, cells) for name in (role, *others))), None)
         # Elsewhere these names mean other things, such as musical training.
@@ -142,16 +150,6 @@ def _label(cells: pd.DataFrame, role: str, names: Sequence[str], path: Path) -> 
     return first.str.cat(rest, sep=", ").astype(object)
 
 
-def _refuse_practice(cells: pd.DataFrame, declared: Sequence[str], listener: pd.Series, path: Path) -> None:
-    """Rows that call themselves practice must not slip in among the trials."""
-    for name, column in cells.drop(columns=[find_name(name, cells) for name in declared]).items():
-        marked = column.isin([cell for cell in column.unique() if len(cell) < 30 and _PRACTICE.search(cell)])
-        if marked.any() and (marked.groupby(listener).nunique() > 1).any():
-            others = ",".join(column[~marked].unique()[:5])
-            problem = f"looks like practice. Name the real trials, as in --keep {name}={others}"
-            raise fault(column, marked, path, problem)
-
-
 def _scored(
     cells: pd.DataFrame, roles: dict[str, list[str]], mapping: TableMapping, path: Path
 ) -> pd.DataFrame:
@@ -189,6 +187,10 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
         dropped[f"no {role}"] += int(trials[role].isna().sum())
         trials = trials[trials[role].notna()]
     cells = cells.loc[trials.index]
+    for role in trials.columns.intersection(["condition", "excerpt"]):
+        for name in roles[role] if not is_export(cells) else ():
+            merged = as_labels(cells[name], path)
+            doubts.refuse_planned_spellings(cells[name], merged, trials["participant"], path)
     for role in ("catch", "training", "screening_passed"):
         if role in roles:
             trials[role] = _flags(cells[roles[role][0]], path)
@@ -196,15 +198,26 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
         trials["excluded"] = cells[roles["excluded"][0]]
     for role, name, unit in (("confidence", "confidence", 1), ("rt_ms", "rt_s", 1000), ("rt_s", "rt_s", 1)):
         if role in roles and (name not in trials or role in mapping.columns):
-            trials[name] = as_numbers(cells[roles[role][0]], path) / unit
+            trials[name] = as_numbers(each(cells[roles[role][0]], _unlisted), path) / unit
+    if "response" not in mapping.columns:
+        doubts.refuse_other_keyboard(cells, trials["response"].notna(), path)
+    if "response" not in roles and "rt_s" in trials:
+        # PsychoPy scores an unanswered trial as wrong, and only the missing time tells.
+        untimed, wrong = trials["rt_s"].isna(), trials["response"] != trials["correct_answer"]
+        if (~wrong).any() and not (untimed & ~wrong).any():
+            trials["response"] = trials["response"].mask(untimed)
     if "training" not in roles and not is_export(cells):
         declared = [
             *mapping.keep,
             *mapping.drop,
             *(n for names in mapping.columns.values() for n in names if n),
         ]
-        _refuse_practice(cells[trials["response"].notna()], declared, trials["participant"], path)
+        doubts.refuse_practice(cells[trials["response"].notna()], declared, trials["participant"], path)
     trials["correct"] = trials["response"] == trials["correct_answer"]
+    if {"response", "correct_answer", "correct"} <= roles.keys() and not is_export(cells):
+        scores = cells.loc[trials["response"].notna(), roles["correct"][0]]
+        said = each(scores, _code).map(_FLAGS).astype("boolean")
+        doubts.refuse_contradiction(scores, said, trials["correct"][scores.index], path)
     rest = cells.loc[:, (cells != "").any()].drop(columns=["file", *roles.keys() & trials], errors="ignore")
     ours = {*ROLES, "row", "timed_out", "interrupted", "underruns", "state", "build"}
     rest = rest.rename(columns=lambda name: f"source_{name}" if name in ours else name)

@@ -1,0 +1,101 @@
+"""Tables that would give a wrong number if they were taken as they seem."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from deadpan import DeadpanError
+from deadpan.workflows.responses import load_responses
+from tests.support.responses import simulated_table
+
+TABLE = simulated_table(3)
+CORE = ["participant", "condition", "correct_answer", "response", "rt_s"]
+EARLY = TABLE.index % 24 < 3
+RIGHT = (TABLE["response"] == TABLE["correct_answer"]).astype(int)
+
+
+def psychopy(name):
+    return TABLE.assign(**{f"{name}.corr": RIGHT}).rename(
+        columns={"response": f"{name}.keys", "rt_s": f"{name}.rt"}
+    )
+
+
+def two_keyboards():
+    table = psychopy("key_resp_2")
+    return table.assign(**{f"key_resp.{n}": table[f"key_resp_2.{n}"].where(EARLY) for n in ("keys", "rt")})
+
+
+def respelt(column, name):
+    return TABLE.assign(**{column: TABLE[column].mask(EARLY & (TABLE.index < 24), name)})
+
+
+@pytest.mark.parametrize(
+    ("table", "message", "remedy", "trials"),
+    [
+        (TABLE.assign(is_practice=EARLY), "--keep is_practice=False", {"keep": {"is_practice": False}}, 63),
+        (
+            TABLE.assign(**{"practice.thisN": pd.Series(TABLE.index % 24).where(EARLY)}),
+            "--keep practice.thisN=$",
+            {"keep": {"practice.thisN": ""}},
+            63,
+        ),
+        (TABLE.assign(correct=RIGHT ^ EARLY), "contradicts .* 9 rows", {"columns": {"correct": ""}}, 72),
+        (two_keyboards(), "63 trials .* 'key_resp_2.keys'", {"columns": {"response": "key_resp_2.keys"}}, 72),
+        (TABLE.assign(rt_s=1000 * TABLE["rt_s"]), "median response time", {"columns": {"rt_ms": "rt_s"}}, 72),
+        (TABLE.assign(condition=TABLE["condition"].where(EARLY)), "merged", {"drop": {"condition": ""}}, 9),
+        (pd.concat([TABLE, TABLE[:12]]), "row 73 repeats .* 'S-00'", None, None),
+        (TABLE.loc[TABLE.index.repeat(2)], "row 2 repeats", None, None),
+        (pd.concat([TABLE, TABLE[:24].assign(participant="copy")]), "'S-00' and 'copy'", None, None),
+        (TABLE.replace({"S-01": "s-00"}), "may be one participant", None, None),
+        (respelt("participant", "S0"), "may be one participant", None, None),
+        (TABLE.assign(group=np.repeat(["non-musician", "nonmusician", "x"], 24)), "one group", None, None),
+        (TABLE.replace({"easy": "C major", "hard": "c major"}), "equally often", None, None),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_doubt_is_named_and_its_remedy_works(table, message, remedy, trials):
+    with pytest.raises(DeadpanError, match=message):
+        load_responses(table)
+    if remedy:
+        found = load_responses(table, **remedy).trials
+        assert len(found) == trials and 1 < found["rt_s"].mean() < 3 and found["rt_s"].notna().all()
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        respelt("condition", "Easy"),
+        TABLE.assign(training=np.repeat([1, 0, 0], 24), practice_score=0.8),
+        psychopy("key_resp").assign(**{"key_resp.rt": TABLE["rt_s"].map("[{}]".format)}),
+    ],
+)
+def test_what_is_not_in_doubt_is_read_as_the_clean_table(table):
+    found, clean = (load_responses(t).trials[CORE] for t in (table, TABLE))
+    pd.testing.assert_frame_equal(found, clean)
+
+
+def test_a_trial_that_psychopy_scored_wrong_for_want_of_an_answer_is_not_an_answer():
+    table = psychopy("key_resp")
+    table.loc[EARLY, ["key_resp.keys", "key_resp.corr", "key_resp.rt"]] = None, 0, np.nan
+    with_keys, without = (
+        load_responses(t).trials[CORE] for t in (table, table.drop(columns="key_resp.keys"))
+    )
+    assert len(without) == 63
+    pd.testing.assert_frame_equal(without, with_keys, check_dtype=False)
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 999), st.sampled_from([6, 40, 300]), st.integers(0, 3))
+def test_trials_that_are_alike_by_chance_are_not_copies(seed, repeats, digits):
+    table = simulated_table(2, repeats, seed).drop(columns=["excerpt", "confidence", "condition"])
+    times = np.random.default_rng(seed).lognormal(0, 0.3, len(table)).round(digits)
+    assert len(load_responses(table.assign(rt_s=times)).trials) == len(table)
+
+
+def test_a_rule_that_drops_nothing_says_so():
+    assert load_responses(TABLE, drop={"condition": "hrad"}).notes == [
+        "Nothing was dropped by condition = hrad, as no row has that."
+    ]
+    assert not load_responses(TABLE, drop={"condition": "hard"}).notes
