@@ -77,7 +77,11 @@ def _agreement(pitch: Ints, path: Ints, stretches: list[tuple[Ints, int, int]], 
 
 
 def _tidy(index: Ints, notes: Ints, take: Performance, score: Score, chord_of: Ints, path: Ints) -> None:
-    """Mend two habits of parangonar's in `index`, among the played `notes` of one stretch."""
+    """Mend three habits of parangonar's in `index`, among the played `notes` of one stretch."""
+    # It may give a stroke of a repeated note to one far off, and leave out the one that the follower found.
+    unplayed = np.delete(128 * chord_of + score.pitch, index[index != EXTRA])
+    far = (index[notes] != EXTRA) & (np.abs(chord_of[index[notes]] - path[notes]) > 1)
+    index[notes[far & np.isin(128 * path[notes] + take.pitch[notes], unplayed)]] = EXTRA
     # At grace notes and spread chords it leaves an extra note beside a missing one of the same pitch.
     missing = np.setdiff1d(np.arange(len(score)), index)
     for note in notes[index[notes] == EXTRA]:

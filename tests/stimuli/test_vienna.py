@@ -58,3 +58,12 @@ def test_alignment_agrees_with_the_reference(takes):
     for take in takes[:2]:
         ours, theirs = links(align_performance(take, take.score)), links(take)
         assert 2 * len(ours & theirs) / (len(ours) + len(theirs)) > 0.98
+
+
+def test_the_repeated_notes_that_end_the_ballade_are_matched_in_order(corpus):
+    vienna = corpus("vienna4x22")
+    take = read_aligned(
+        vienna / "midi/Chopin_op38_p01.mid", read_score(vienna / "musicxml/Chopin_op38.musicxml")
+    )
+    last = take.score_index[np.argsort(take.onset_s)[-6:]]
+    assert take.score.onset_quarters[last].tolist() == [132, 132.5, 133, 133.5, 134, 134.5]
