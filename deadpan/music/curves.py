@@ -1,10 +1,12 @@
 """One performance's timing and loudness along the score, whatever they were measured from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Array, Floats, Ints, freeze
@@ -13,6 +15,8 @@ from deadpan.music.score import Score, snap
 from deadpan.music.timemap import TimeMap
 
 Per = Literal["beat", "note"]
+SHORTEST_BEAT_S = 0.05
+_AROUND = 7  # events
 
 _COLUMNS = {
     "bar": int,
@@ -70,6 +74,23 @@ class Curves:
     @property
     def tempo_bpm(self) -> Floats:
         return 60 / self.beat_period_s
+
+    @property
+    def doubtful_tempo(self) -> Array:
+        """A tempo is doubtful if the event at either end of it is."""
+        return self.doubtful | np.append(self.doubtful[1:], False)
+
+    def doubting(self, times_s: Sequence[float] = ()) -> "Curves":
+        """Also doubtful: the event after each of `times_s`, and beats too short to have been played.
+
+        Those come of a double tap, or of a gap that the alignment has bridged, which spoils their neighbours too.
+        """
+        position, doubtful = self.position_beats, self.doubtful.copy()
+        doubtful[np.searchsorted(self.time_s[:-1], times_s)] = True
+        rushed = np.interp(position + 1, position, self.time_s, right=np.inf) - self.time_s < SHORTEST_BEAT_S
+        doubtful |= rushed | np.roll(rushed, 1)
+        among = uniform_filter1d(doubtful.astype(float), _AROUND) > 0.5
+        return replace(self, doubtful=doubtful | (among & maximum_filter1d(rushed, 4 * _AROUND)))
 
     def select(self, which: Array | slice) -> "Curves":
         """The events picked by a mask, indices or a slice."""

@@ -16,6 +16,7 @@ from deadpan.music.alignment import read_aligned
 from deadpan.music.annotations import ANNOTATION_SUFFIXES, labelled_bars, read_annotations
 from deadpan.music.curves import Curves, Per, score_events, timed_events
 from deadpan.music.loudness.measure import UNITS, Measure, loudness_at_events
+from deadpan.music.repair import detours
 from deadpan.music.score import Score
 from deadpan.music.scorefile import MIDI_SUFFIXES
 from deadpan.music.streaming import stream_audio
@@ -109,7 +110,9 @@ def read_curves(
             f"{source.midi or source.audio} needs a score to be aligned to. Name it with --score."
         )
     elif source.midi:
-        return Curves.from_performance(read_aligned(source.midi, score), name=source.name, per=per, **labels)
+        take = read_aligned(source.midi, score)
+        curves = Curves.from_performance(take, name=source.name, per=per, **labels)
+        return curves.doubting([time for detour in detours(take) for time in detour.onset_s])
     elif source.audio:
         from deadpan.music.audio_alignment import align_audio
 
@@ -121,6 +124,7 @@ def read_curves(
         events = timed_events(score, per, notes.groupby("quarters", as_index=False).median())
     remarks = () if score else ("With no score, each mark counts as one beat.",)
     curves = Curves.from_table(events, name=source.name, remarks=remarks, **labels)
+    curves = curves.doubting() if source.marks else curves
     if source.audio is None:
         return replace(curves, loudness_unit="as annotated" if np.isfinite(curves.loudness).any() else "")
     loudness = loudness_at_events(source.audio, curves.time_s, measure, full_scale_spl)

@@ -1,12 +1,13 @@
 """Mending wrong, missing and extra notes, so that slips do not tell performers apart."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from deadpan.core.errors import DeadpanError
-from deadpan.music.arrays import Ints
+from deadpan.music.arrays import Floats, Ints
 from deadpan.music.following import ORNAMENT_SEMITONES
 from deadpan.music.passage import Passage
 from deadpan.music.performance import EXTRA, Performance
@@ -76,8 +77,14 @@ def note_errors(performance: Performance) -> list[NoteError]:
     ]
 
 
-def require_one_run(performance: Performance, passage: Passage) -> None:
-    """Refuse a take that goes back within the passage: dropping the notes played twice would leave a hole."""
+class Detour(NamedTuple):
+    """Notes that the score lacks and that hold the music up. `quarters` are the places on either side."""
+
+    quarters: Floats
+    onset_s: Floats
+
+
+def detours(performance: Performance) -> Iterator[Detour]:
     score, clock = performance.aligned_score, TimeMap.of(performance)
     plain = performance.select(_ornament_of(performance, clock) == EXTRA)
     plain = plain.select(np.argsort(plain.onset_s, kind="stable"))
@@ -88,11 +95,18 @@ def require_one_run(performance: Performance, passage: Passage) -> None:
         delay_s = plain.onset_s[after] - plain.onset_s[before] - np.ptp(quarters) * 60 / clock.bpm
         extra = plain.pitch[before + 1 : after]
         again = np.isin(extra, plain.pitch[matched[max(gap - len(extra), 0) : gap + 1 + len(extra)]]).all()
-        if passage.holds(quarters).all() and delay_s > _DETOUR_S and (again or len(extra) >= _DETOUR_NOTES):
+        if delay_s > _DETOUR_S and (again or len(extra) >= _DETOUR_NOTES):
+            yield Detour(quarters, plain.onset_s[before + 1 : after])
+
+
+def require_one_run(performance: Performance, passage: Passage) -> None:
+    """Refuse a take that goes back within the passage: dropping the notes played twice would leave a hole."""
+    for quarters, onset_s in detours(performance):
+        if passage.holds(quarters).all():
             raise DeadpanError(
-                f"Before bar {score.bars.number_at(quarters)[1]} goes on, the take has {len(extra)} notes "
-                f"from {plain.onset_s[before + 1]:.1f} s that the score does not (a fresh start, a repeat or a cadenza). "
-                "Use another take, write them into the score, or choose other bars."
+                f"Before bar {performance.aligned_score.bars.number_at(quarters)[1]} goes on, the take has "
+                f"{len(onset_s)} notes from {onset_s[0]:.1f} s that the score does not (a fresh start, a repeat or a "
+                "cadenza). Use another take, write them into the score, or choose other bars."
             )
 
 

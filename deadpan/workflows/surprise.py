@@ -96,7 +96,7 @@ def model_apply(
             raise DeadpanError(f"These files hold {len(found)} performances. Give one at a time.")
         take = found[0]
     curves = replace(take, piece=piece or take.piece)
-    played = Take.of(curves, _piece(fitted, curves, score, markings))
+    played = Take.of(curves, _piece(fitted, curves, score, markings), sure_only=True)
     observed, scale = played.truth(fitted.target, bar=fitted.bar), played.scale[fitted.target]
     if pd.isna(scale):
         raise DeadpanError(f"{curves.name} has no loudness. Give its audio or MIDI file as well.")

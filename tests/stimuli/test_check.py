@@ -71,6 +71,13 @@ def test_a_manifest_with_an_edited_name_is_not_played(study, old, new):
         sit(study)
 
 
+def test_a_manifest_that_has_lost_a_row_is_not_played(study):
+    path = study / "build/manifest.csv"
+    path.write_text("".join(path.read_text().splitlines(True)[:-1]))
+    with pytest.raises(deadpan.DeadpanError, match="rows are missing"):
+        sit(study)
+
+
 def test_check_knows_what_a_heard_build_allows(study, monkeypatch):
     edit(study, conditions=LEVELLED)
     deadpan.build(study)

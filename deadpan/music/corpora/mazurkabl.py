@@ -11,7 +11,7 @@ import pandas as pd
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.music.corpora.corpus import Corpus
-from deadpan.music.curves import Curves
+from deadpan.music.curves import SHORTEST_BEAT_S, Curves
 
 MAZURKABL = Corpus(
     name="mazurkabl",
@@ -31,7 +31,6 @@ THESIS_PIECES = (
     *("M67-1", "M67-4", "M68-2", "M68-3"),
 )
 THESIS_DISCS = ("9174", "9192", "9048", "9054", "9058", "9059", "9063", "9066", "9072", "9104", "9118")
-SHORTEST_BEAT_S = 0.05
 _SPELLINGS = {"Olejniczac": "Olejniczak", "Frideman": "Friedman"}
 
 

@@ -13,10 +13,11 @@ def summary(panel: Panel) -> pd.DataFrame:
     """A row per performance. `overall_bpm` is beats over time; `tempo_mean` is the mean of the local tempi."""
     rows = []
     for name, curves in panel.curves.items():
-        beats = pd.Series(np.diff(curves.position_beats)).mask(curves.doubtful[:-1] | curves.doubtful[1:])
+        beats = pd.Series(np.diff(curves.position_beats)).mask(curves.doubtful_tempo[:-1])
         seconds = (beats * curves.beat_period_s[:-1]).sum(min_count=1)
         row: dict[str, object] = {"name": name, "performer": curves.performer, "year": curves.year}
-        row |= {"duration_s": np.ptp(curves.time_s), "overall_bpm": 60 * beats.sum() / seconds}
+        sure = pd.Series(curves.time_s[~curves.doubtful])  # a take that stops early has no later times
+        row |= {"duration_s": sure.max() - sure.min(), "overall_bpm": 60 * beats.sum() / seconds}
         for measure, values in (("tempo", panel.tempo[name]), ("loudness", panel.loudness[name])):
             row |= {f"{measure}_mean": values.mean(), f"{measure}_sd": values.std()}
         rows.append(row | {"loudness_unit": curves.loudness_unit, "doubtful_events": curves.doubtful.sum()})

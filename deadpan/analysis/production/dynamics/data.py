@@ -1,7 +1,7 @@
 """A piece as the models see it: its basis functions, and each performance's curves at the same events."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from deadpan.analysis.production.dynamics.basis import basis_functions
 from deadpan.analysis.production.targets import Target
 from deadpan.core.errors import DeadpanError
-from deadpan.music.arrays import Floats
+from deadpan.music.arrays import Array, Floats
 from deadpan.music.curves import Curves
 from deadpan.music.signs import MarkedScore
 
@@ -31,9 +31,18 @@ class Played:
     @classmethod
     def of(cls, curves: Curves) -> "Played":
         """Doubtful events are left out, and so is the tempo into them."""
-        beside = curves.doubtful | np.append(curves.doubtful[1:], False)
         loudness = np.where(curves.doubtful, np.nan, curves.loudness)
-        return cls(curves.name, curves.time_s, loudness, np.where(beside, np.nan, np.log(curves.tempo_bpm)))
+        return cls(
+            curves.name,
+            curves.time_s,
+            loudness,
+            np.where(curves.doubtful_tempo, np.nan, np.log(curves.tempo_bpm)),
+        )
+
+    def only(self, events: Array) -> "Played":
+        """Unknown outside a mask."""
+        loudness, log_bpm = np.where(events, [self.loudness, self.log_bpm], np.nan)
+        return replace(self, loudness=loudness, log_bpm=log_bpm)
 
     def curve(self, target: Target) -> Floats:
         return self.loudness if target == "loudness" else self.log_bpm

@@ -73,7 +73,8 @@ class Explanation:
         bars = min(PASSAGE_BARS, len(edges) - 1)
         gap = np.nan_to_num(np.subtract(*self.measured))
         left = np.nan_to_num(np.subtract(*self.measured) - np.subtract(*self.fitted))
-        runs, found = list(map(slice, edges, edges[bars:])), []
+        known, found = np.isfinite(np.subtract(*self.measured)), []
+        runs = [run for run in map(slice, edges, edges[bars:]) if known[run].mean() >= 0.5]
         for merit in [gap**2] * PASSAGES + [gap**2 - left**2]:
             if runs and max(means := [merit[run].mean() for run in runs]) > 0:
                 found.append(run := runs[np.argmax(means)])
@@ -146,9 +147,12 @@ def explain(
     seed: int = 0,
 ) -> Explanation:
     """Pretrain on `others`, fit what the piece's performances share, and then fit each of the pair."""
-    measured = [played.standardised(target) for played in pair]
-    if np.isfinite(measured[0] - measured[1]).sum() < 3:
+    shared = np.isfinite(pair[0].standardised(target) - pair[1].standardised(target))
+    if shared.sum() < 3:
         raise DeadpanError(f"{pair[0].name} and {pair[1].name} have no part of {piece.name} in common.")
+    # Standardised over different events, even one performance would differ from itself.
+    pair = pair[0].only(shared), pair[1].only(shared)
+    measured = [played.standardised(target) for played in pair]
     rng, bent = stream(seed, "pretraining"), _bendable(piece)
     model = untrained(kind, [bent, *others], rng)
     for lessons in progress([others, [replace(bent, played=pair)]], "Pretraining"):

@@ -115,14 +115,16 @@ class Take:
     scale: dict[Target, float]
 
     @classmethod
-    def of(cls, curves: Curves, piece: Piece) -> "Take":
-        """The scale is each curve's maximum."""
+    def of(cls, curves: Curves, piece: Piece, *, sure_only: bool = False) -> "Take":
+        """The scale is each curve's maximum. With `sure_only`, doubtful beats are unknown."""
         if len(curves) != len(piece):
             raise DeadpanError(
                 f"{curves.name} has {len(curves)} beats, but {piece.name} has {len(piece)}. "
                 "Every take of a piece needs the same beats."
             )
         raw = dict(zip(TARGETS, (curves.beat_period_s, curves.loudness), strict=True))
+        for target, doubtful in zip(TARGETS, (curves.doubtful_tempo, curves.doubtful), strict=True):
+            raw[target] = np.where(doubtful & sure_only, np.nan, raw[target])
         scale = {target: float(np.fmax.reduce(values)) for target, values in raw.items()}
         if scale["loudness"] <= 0:
             raise DeadpanError(
