@@ -119,7 +119,11 @@ def _listeners(results: ListeningResults, other: str) -> Section:
 def _confidence(roc: Roc) -> Section:
     method = (
         "Each point counts the answers at least that sure of the signal. The area under the curve is 0.5 at "
-        "chance, assumes no model, and is a little low where few levels are used."
+        "chance, assumes no model, and is a little low where few levels are used. "
+    ) + (
+        "As the two answers' ratings hardly overlap, they were read as one scale from surely one to surely the other."
+        if roc.across_answers
+        else "A higher rating was read as surer of the answer given."
     )
     headings = {
         "condition": "condition",

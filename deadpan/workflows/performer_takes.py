@@ -57,11 +57,15 @@ def _columns(path: Path, needed: Sequence[str], optional: Sequence[str]) -> pd.D
 
 def _require_every_beat(take: Curves, first: Curves, rows: pd.Index) -> None:
     """A gap would pass for one long beat, and become the maximum that scales the whole take."""
-    bars, period = np.diff(take.bar), take.beat_period_s[:-1]
-    steps = pd.Series(np.diff(take.beat)).where(bars == 0)
-    # An unplayed first ending also skips a number, and a pick-up some beats, but they take no time.
-    skips = ((bars > 1) & ~np.isin(take.bar[:-1] + 1, take.bar)) | ((bars != 0) & (take.beat[1:] >= 1))
-    lost = (steps > 1.5 * steps.median()).to_numpy() | (skips & (period > 1.5 * np.median(period)))
+    bars, steps, period = np.diff(take.bar), np.diff(take.beat), take.beat_period_s[:-1]
+    step = pd.Series(steps[bars == 0]).median()
+    unseen = (bars > 1) & ~np.isin(take.bar[:-1] + 1, take.bar)
+    lacking = np.select(
+        [bars == 0, unseen, (bars == 1) & (steps != step)],
+        [steps / step - 1, take.beats_in_bar[:-1] / step, take.beat[1:] / step],
+    )
+    # An unplayed first ending also skips a number, but its beats take no time.
+    lost = (lacking > 0.5) & (period > 0.75 * (1 + lacking) * np.median(period))
     if lost.any():
         raise DeadpanError(
             f"{take.name} lacks beats before row {rows[lost.argmax() + 1]}. Give every beat, or make the parts "

@@ -98,6 +98,7 @@ def test_mistakes_are_named(change, message):
 
 def test_an_unplayed_ending_and_beats_counted_in_quavers_are_not_gaps():
     table = beat_table().assign(time_s=lambda t: t.index * 0.5, beat=lambda t: 3 * t["beat"])
+    table["time_s"] += 0.5 * (table["bar"] > 4) * (table["piece"] == "march")  # a held beat before the leap
     table.assign(bar=table["bar"] + (table["bar"] > 4)).to_csv("beats.csv", index=False)
     assert len(material("beats.csv", None, None, ()).takes) == 12
 

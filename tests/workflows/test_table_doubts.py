@@ -41,6 +41,12 @@ def respelt(column, name):
             {"keep": {"practice.thisN": ""}},
             63,
         ),
+        (
+            TABLE.assign(**{"Practice trial": np.select([EARLY, TABLE.index < 24], ["1", "0"], "")}),
+            "--keep 'Practice trial=0,'$",
+            {"keep": {"Practice trial": ["0", ""]}},
+            63,
+        ),
         (TABLE.assign(correct=RIGHT ^ EARLY), "contradicts .* 9 rows", {"columns": {"correct": ""}}, 72),
         (two_keyboards(), "63 trials .* 'key_resp_2.keys'", {"columns": {"response": "key_resp_2.keys"}}, 72),
         (TABLE.assign(rt_s=1000 * TABLE["rt_s"]), "median response time", {"columns": {"rt_ms": "rt_s"}}, 72),
@@ -68,6 +74,7 @@ def test_the_doubt_is_named_and_its_remedy_works(table, message, remedy, trials)
     [
         respelt("condition", "Easy"),
         TABLE.assign(training=np.repeat([1, 0, 0], 24), practice_score=0.8),
+        TABLE.assign(practiced_piece=EARLY, heard_in_training=EARLY, practice_hours=1 * EARLY),
         psychopy("key_resp").assign(**{"key_resp.rt": TABLE["rt_s"].map("[{}]".format)}),
     ],
 )
@@ -84,6 +91,13 @@ def test_a_trial_that_psychopy_scored_wrong_for_want_of_an_answer_is_not_an_answ
     )
     assert len(without) == 63
     pd.testing.assert_frame_equal(without, with_keys, check_dtype=False)
+
+
+def test_a_key_that_goes_on_is_no_answer_and_several_times_are_no_time():
+    table = psychopy("key_resp").astype(object).assign(**{"next.keys": "space"})
+    table.loc[~EARLY, "key_resp.keys"], table.loc[0, "key_resp.rt"] = None, "[1.0, 1.2]"
+    found = load_responses(table).trials
+    assert len(found) == 9 and found["rt_s"].isna().tolist() == [True] + [False] * 8
 
 
 @settings(max_examples=30)

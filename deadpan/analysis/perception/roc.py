@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from deadpan.core.auc import auc
+
 
 @dataclass(frozen=True, eq=False)
 class Roc:
@@ -14,6 +16,7 @@ class Roc:
     points: pd.DataFrame
     areas: pd.DataFrame
     unrated: int
+    across_answers: bool
 
 
 def _areas(rated: pd.DataFrame, by: list[str]) -> pd.Series:
@@ -34,17 +37,12 @@ def roc(trials: pd.DataFrame, signal: str) -> Roc | None:
     unrated, trials = int(trials["confidence"].isna().sum()), trials[trials["confidence"].notna()]
     # Only the order of the levels matters, and a scale may start at 0.
     sureness, said = trials["confidence"].rank(method="dense"), trials["response"] == signal
-    # Where the two answers share no level, one scale runs from surely this answer to surely that.
-    for low, high in ((said, ~said), (~said, said)):
-        if (
-            sureness[low].nunique() > 1
-            and sureness[high].nunique() > 1
-            and sureness[low].max() < sureness[high].min()
-        ):
-            sureness = sureness.mask(low, sureness[low].max() + 1 - sureness)
+    # Where nearly all ratings of one answer lie above the other's, one scale runs across both answers.
+    above = auc(sureness[~said].to_numpy(), sureness[said].to_numpy()) if 0 < said.sum() < len(said) else 0.5
+    across = abs(above - 0.5) > 0.45 and sureness.groupby(said).nunique().min() > 1
     rated = trials[["participant", "condition", "response", "confidence"]].assign(
         signal=trials["correct_answer"] == signal,
-        rating=sureness.where(said, -sureness),
+        rating=sureness * np.sign(above - 0.5) if across else sureness.where(said, -sureness),
     )
     counts = (
         rated.assign(noise=~rated["signal"])
@@ -67,4 +65,6 @@ def roc(trials: pd.DataFrame, signal: str) -> Roc | None:
         "lower": np.maximum(own["mean"] - reach, 0),
         "upper": np.minimum(own["mean"] + reach, 1),
     }
-    return Roc(rates.reset_index().drop(columns="rating"), pd.DataFrame(areas).reset_index(), unrated)
+    return Roc(
+        rates.reset_index().drop(columns="rating"), pd.DataFrame(areas).reset_index(), unrated, bool(across)
+    )

@@ -186,3 +186,4 @@ def test_numbers_are_read_however_they_are_held(column, copies):
 def test_an_id_is_one_level_as_a_number_and_as_text():
     codes, levels = read_columns(pd.DataFrame({"who": [1, "1", 2.0, "2", "ann", None]}), ["who"])[0]["who"]
     assert (codes.tolist(), levels) == ([0, 0, 1, 1, 2], ["1", "2", "ann"])
+    assert read_columns(pd.DataFrame({"who": [1, "01", 2]}), ["who"])[0]["who"].levels == ["01", "1", "2"]

@@ -88,4 +88,7 @@ def test_one_scale_across_both_answers_gives_the_same_curve(sure_of):
     across = np.where(table["response"] == sure_of, 5 + table["confidence"], 6 - table["confidence"])
     found, plain = (roc(t, "different") for t in (table.assign(confidence=across), table))
     pd.testing.assert_frame_equal(found.areas, plain.areas)
-    assert found.unrated == 4
+    assert found.unrated == 4 and found.across_answers and not plain.across_answers
+    across[-1] = 11 - across[-1]  # one slip
+    slipped = roc(table.assign(confidence=across), "different")
+    assert list(slipped.areas["pooled_area"]) == pytest.approx(list(plain.areas["pooled_area"]), abs=0.03)

@@ -1,17 +1,21 @@
 """Signs that a table does not mean what it seems to. Each ends in a message, as no guess would be safe."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from deadpan.core.cells import MISSING, each, fault, find_name, fold
+from deadpan.core.cells import each, fault, find_name, fold
 from deadpan.core.errors import DeadpanError
 
 _PRACTICE = re.compile(r"(?<![a-z])(pract|training$|warm.?up)", re.IGNORECASE)
-_NOT_SET = {fold(cell) for cell in MISSING} | {"0", "0.0", "false", "no", "none"}
+_PRACTICE_COLUMN = re.compile(
+    r"(is.?)?(practi[cs]e|training|warm.?up)(.?(trial|block|phase|loop)s?)?(?P<counter>\.this\w+)?",
+    re.IGNORECASE,
+)
 _FEWEST_ALIKE = 10
 _QUICKEST_MEDIAN_S, _SLOWEST_MEDIAN_S = 0.02, 200
 
@@ -20,12 +24,13 @@ def refuse_practice(cells: pd.DataFrame, declared: Sequence[str], listener: pd.S
     """Rows that call themselves practice, in a cell or by a column's name, must not slip in among the trials."""
     for name, column in cells.drop(columns=[find_name(name, cells) for name in declared]).items():
         marked = column.isin([cell for cell in column.unique() if len(cell) < 30 and _PRACTICE.search(cell)])
-        if not marked.any() and _PRACTICE.search(str(name)):
-            flagged = ~each(column, fold).isin(_NOT_SET)
-            marked = flagged & (flagged.mean() < 0.5)
+        if not marked.any() and (named := _PRACTICE_COLUMN.fullmatch(str(name))):
+            marked = (
+                column != "" if named["counter"] else each(column, fold).isin(["1", "1.0", "true", "yes"])
+            )
         if marked.any() and (marked.groupby(listener).nunique() > 1).any():
-            others = [""] if (column == "").mean() > 0.5 else column[~marked].unique()[:5]
-            problem = f"looks like practice. Name the real trials, as in --keep {name}={','.join(others)}"
+            keep = shlex.quote(f"{name}={','.join(column[~marked].unique()[:20])}")
+            problem = f"looks like practice. Name the real trials (these too, if they are real), as in --keep {keep}"
             raise fault(column, marked, path, problem)
 
 
@@ -72,7 +77,7 @@ def refuse_near_names(trials: pd.DataFrame) -> None:
 
 
 def refuse_wrong_unit(trials: pd.DataFrame) -> None:
-    median = trials["rt_s"].median() if "rt_s" in trials else 0
+    median = trials["rt_s"].abs().median() if "rt_s" in trials else 0
     if 0 < median < _QUICKEST_MEDIAN_S or median > _SLOWEST_MEDIAN_S:
         raise DeadpanError(
             f"The median response time is {median:g} s. Give a column of seconds as --column rt_s=NAME, and one "
@@ -89,10 +94,13 @@ def refuse_mostly_empty(trials: pd.DataFrame, dropped: Counter[str]) -> None:
             )
 
 
-def refuse_other_keyboard(cells: pd.DataFrame, answered: pd.Series, path: Path) -> None:
-    """PsychoPy gives each routine's keyboard a column, and the one with the usual name may be the practice's."""
-    for name, keys in cells[~answered].filter(regex=r"\.keys$").items():
-        if (count := (~each(keys, fold).isin(_NOT_SET)).sum()) > answered.sum():
+def refuse_other_keyboard(keys: pd.DataFrame, answered: pd.Series, path: Path) -> None:
+    """PsychoPy gives each routine's keyboard a column, and the one with the usual name may be the practice's.
+
+    `keys` says, for each such column, where it holds the code of an answer.
+    """
+    for name, count in keys[~answered].sum().items():
+        if count > answered.sum():
             raise DeadpanError(
                 f"{path}: {count} trials have no response but a key in '{name}'. Name the right column with "
                 "--column response=NAME."

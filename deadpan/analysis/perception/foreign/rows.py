@@ -36,6 +36,11 @@ def _unlisted(cell: str) -> str:
     return re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", cell)
 
 
+def _one_number(cell: str) -> str:
+    """A list of several times does not say which was the answer's."""
+    return "" if (one := _unlisted(cell)).startswith("[") else one
+
+
 def _code(cell: str) -> str:
     """One spelling for 38 and 38.0, and for z, Z and ['z']."""
     cell = _unlisted(cell)
@@ -198,9 +203,11 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
         trials["excluded"] = cells[roles["excluded"][0]]
     for role, name, unit in (("confidence", "confidence", 1), ("rt_ms", "rt_s", 1000), ("rt_s", "rt_s", 1)):
         if role in roles and (name not in trials or role in mapping.columns):
-            trials[name] = as_numbers(each(cells[roles[role][0]], _unlisted), path) / unit
+            trials[name] = as_numbers(each(cells[roles[role][0]], _one_number), path) / unit
     if "response" not in mapping.columns:
-        doubts.refuse_other_keyboard(cells, trials["response"].notna(), path)
+        codes = [_code(code) for name, codes in mapping.answers.items() for code in (name, *codes)]
+        keys = cells.filter(regex=r"\.keys$").apply(lambda column: each(column, _code).isin(codes))
+        doubts.refuse_other_keyboard(keys, trials["response"].notna(), path)
     if "response" not in roles and "rt_s" in trials:
         # PsychoPy scores an unanswered trial as wrong, and only the missing time tells.
         untimed, wrong = trials["rt_s"].isna(), trials["response"] != trials["correct_answer"]

@@ -72,7 +72,9 @@ def _plain(column: pd.Series) -> Any:
     column = column.astype(object).convert_dtypes()
     if pd.api.types.infer_dtype(column) in ("decimal", "mixed", "mixed-integer", "mixed-integer-float"):
         with suppress(ValueError, TypeError):
-            return pd.to_numeric(column, dtype_backend="numpy_nullable").array
+            numbers = pd.to_numeric(column, dtype_backend="numpy_nullable")
+            if numbers.nunique() == len(set(map(_label, column.dropna().unique()))):  # 1 is not "01"
+                return numbers.array
     return column.values
 
 
