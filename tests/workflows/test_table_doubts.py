@@ -42,7 +42,7 @@ def respelt(column, name):
             63,
         ),
         (
-            TABLE.assign(**{"Practice trial": np.select([EARLY, TABLE.index < 24], ["1", "0"], "")}),
+            TABLE.assign(**{"Practice trial": np.select([EARLY, TABLE.index < 24], ["x", "0"], "")}),
             "--keep 'Practice trial=0,'$",
             {"keep": {"Practice trial": ["0", ""]}},
             63,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from deadpan.core.cells import each, fault, find_name, fold
+from deadpan.core.cells import MISSING, each, fault, find_name, fold
 from deadpan.core.errors import DeadpanError
 
 _PRACTICE = re.compile(r"(?<![a-z])(pract|training$|warm.?up)", re.IGNORECASE)
@@ -25,9 +25,8 @@ def refuse_practice(cells: pd.DataFrame, declared: Sequence[str], listener: pd.S
     for name, column in cells.drop(columns=[find_name(name, cells) for name in declared]).items():
         marked = column.isin([cell for cell in column.unique() if len(cell) < 30 and _PRACTICE.search(cell)])
         if not marked.any() and (named := _PRACTICE_COLUMN.fullmatch(str(name))):
-            marked = (
-                column != "" if named["counter"] else each(column, fold).isin(["1", "1.0", "true", "yes"])
-            )
+            unset = () if named["counter"] else ("0", "0.0", "false", "no", "n")  # a loop counts from 0
+            marked = ~(column.isin(MISSING) | each(column, fold).isin(unset))
         if marked.any() and (marked.groupby(listener).nunique() > 1).any():
             keep = shlex.quote(f"{name}={','.join(column[~marked].unique()[:20])}")
             problem = f"looks like practice. Name the real trials (these too, if they are real), as in --keep {keep}"
