@@ -71,6 +71,14 @@ def test_a_manifest_with_an_edited_name_is_not_played(study, old, new):
         sit(study)
 
 
+def test_a_respelt_manifest_without_the_check_column_is_not_played(study):
+    path = study / "build/manifest.csv"
+    lines = [line.rpartition(",")[0] for line in path.read_text().splitlines()]
+    path.write_text("\n".join(lines).replace("False", "FALSE"))
+    with pytest.raises(deadpan.DeadpanError, match="its column 'training' has FALSE"):
+        sit(study)
+
+
 def test_a_manifest_that_has_lost_a_row_is_not_played(study):
     path = study / "build/manifest.csv"
     path.write_text("".join(path.read_text().splitlines(True)[:-1]))
