@@ -16,7 +16,7 @@ from vienna_sounds import vienna
 import deadpan
 from deadpan.analysis.linking.distances import LOUDNESS, PAIR, TIMING
 from deadpan.analysis.linking.link import with_cues
-from deadpan.analysis.linking.weights import estimate_weights, within_answers
+from deadpan.analysis.linking.weights import estimate_weights, holding, within_answers
 from deadpan.experiment.observers import Observer, Population
 from deadpan.experiment.schedule import Scheduler
 from deadpan.study.manifest import current_manifest
@@ -51,7 +51,7 @@ def one_study(schedules, trials, hearing, seed):
     covered = (found.listeners["lower"] <= own) & (own <= found.listeners["upper"])
     return found.overall.assign(
         run=seed,
-        within=found.overall["found"] & within_answers(found, trials)["found"],
+        within=holding(found, within_answers(found, trials)),
         truth=projection @ list(hearing.weights.values()),
         planted=[any(hearing.weights.get(name) for name in cue.split(" + ")) for cue in found.overall["cue"]],
         own_covered=covered.groupby(found.listeners["cue"], sort=False).mean().to_numpy(),
@@ -65,8 +65,7 @@ def without_cues(trials, seed):
     signal = (trials["correct_answer"] == "different") - 0.5
     said = np.where(dprime * signal - bias > rng.normal(size=len(trials)), "different", "same")
     weights = estimate_weights(trials.assign(response=said), WEIGHED, by_group=False)
-    found = weights.overall["found"]
-    return found.any(), (found & within_answers(weights, trials)["found"]).any()
+    return weights.overall["found"].any(), holding(weights, within_answers(weights, trials)).any()
 
 
 def check(study, seeds):

@@ -6,7 +6,7 @@ import pandas as pd
 from deadpan.analysis.linking.distances import MEANINGS, PAIR
 from deadpan.analysis.linking.link import NO_OBSERVER, Link
 from deadpan.analysis.linking.sets import TRUTH, Comparison
-from deadpan.analysis.linking.weights import JOIN, MOST_INFLATION, CueWeights
+from deadpan.analysis.linking.weights import JOIN, MOST_INFLATION, CueWeights, holding
 from deadpan.report.findings import evidence
 from deadpan.report.linking_figures import observer_figure, pairs_figure, weights_figure
 from deadpan.report.page import Block, Playlist, Section, Table, Text, number
@@ -54,7 +54,7 @@ def _weight_findings(weights: CueWeights, within: pd.DataFrame) -> list[str]:
         return ["The model of cue weights did not converge, so no cue is claimed."]
     sentences = []
     for row in weights.overall[weights.overall["found"]].itertuples():
-        names, again = row.cue.split(JOIN), within.loc[row.Index]
+        names = row.cue.split(JOIN)
         what = (
             f"one or more of {_listed(names)}, which these stimuli cannot tell apart"
             if names[1:]
@@ -63,7 +63,7 @@ def _weight_findings(weights: CueWeights, within: pd.DataFrame) -> list[str]:
         sentences.append(
             f"Listeners said “different” {'more' if row.estimate > 0 else 'less'} often the more two sounds "
             f"differed in {what} (weight {evidence(row.estimate, row.lower, row.upper, row.p_holm)}). "
-            + (_HOLDS if again["found"] and again["estimate"] * row.estimate > 0 else _STANDS_IN)
+            + (_HOLDS if holding(weights, within)[row.Index] else _STANDS_IN)
         )
     contrasts = weights.group_contrasts
     return (sentences or ["There is no clear evidence that answers followed any one cue."]) + [

@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 from deadpan.analysis.linking.design import choose
 from deadpan.analysis.linking.distances import CUES, PAIR
 from deadpan.analysis.linking.features import Sound
-from deadpan.analysis.linking.weights import estimate_weights, within_answers
+from deadpan.analysis.linking.weights import estimate_weights, holding, within_answers
 from deadpan.core.auc import auc
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import StrPath, write_file
@@ -132,7 +132,7 @@ def _piloted(pilot: StrPath, notes: list[str]) -> dict[str, float]:
     found = estimate_weights(
         trials, [c for c in weighed_cues(responses, cues) if c != SONE_CUE], by_group=False
     )
-    unsure = found.overall["found"] & ~within_answers(found, trials)["found"]
+    unsure = found.overall["found"] & ~holding(found, within_answers(found, trials))
     notes += [
         f"The weight of {cue} was not clear among pairs with the same right answer, so it may stand in for something else."
         for cue in found.overall["cue"][unsure]

@@ -179,3 +179,9 @@ def within_answers(weights: CueWeights, trials: pd.DataFrame) -> pd.DataFrame:
     }
     fit = _fit(table.assign(**slopes), [*columns, "signal"], [*slopes, *columns])
     return _tests(fit, _picks(fit, columns), table, cue=list(weights.overall["cue"]))
+
+
+def holding(weights: CueWeights, within: pd.DataFrame) -> pd.Series:
+    """Which cues were found, and found again in the same direction by `within_answers`."""
+    overall = weights.overall
+    return overall["found"] & within["found"] & (overall["estimate"] * within["estimate"] > 0)

@@ -71,9 +71,9 @@ class Explanation:
         begins = events["bar"].diff().ne(0) | events["beat"].diff().le(0)
         edges = np.append(np.flatnonzero(begins), len(events)).tolist()
         bars = min(PASSAGE_BARS, len(edges) - 1)
-        gap = np.nan_to_num(np.subtract(*self.measured))
-        left = np.nan_to_num(np.subtract(*self.measured) - np.subtract(*self.fitted))
-        known, found = np.isfinite(np.subtract(*self.measured)), []
+        apart = np.subtract(*self.measured)
+        gap, left = np.nan_to_num(apart), np.nan_to_num(apart - np.subtract(*self.fitted))
+        known, found = np.isfinite(apart), []
         runs = [run for run in map(slice, edges, edges[bars:]) if known[run].mean() >= 0.5]
         for merit in [gap**2] * PASSAGES + [gap**2 - left**2]:
             if runs and max(means := [merit[run].mean() for run in runs]) > 0:
