@@ -1,7 +1,8 @@
 """The one exception that stands for a user's mistake."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class DeadpanError(Exception):
@@ -10,6 +11,15 @@ class DeadpanError(Exception):
     def _render_traceback_(self) -> list[str]:
         """What a notebook shows in place of a traceback through deadpan's own code."""
         return [f"{type(self).__name__}: {self}"]
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Prefix a user's error with where it arose."""
+    try:
+        yield
+    except DeadpanError as error:
+        raise DeadpanError(f"{place}: {error}") from None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

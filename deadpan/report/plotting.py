@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure as Canvas
+from matplotlib.font_manager import get_font_names
 from matplotlib.rcsetup import cycler
 
 from deadpan.report.page import Figure
@@ -13,7 +14,10 @@ from deadpan.report.page import Figure
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 GREY = "#8a93a0"
+# matplotlib's own font would draw Chinese, Japanese and Korean names as boxes.
+_CJK = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 _STYLE = {
+    "font.family": ["DejaVu Sans", *sorted({*_CJK} & {*get_font_names()})],
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from deadpan.stimuli.excerpts import Take, blaming, mean_velocity, median_bpm
+from deadpan.core.errors import blaming
+from deadpan.stimuli.excerpts import Take, mean_velocity, median_bpm
 from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.instruments.base import Instrument
 from deadpan.stimuli.manipulations import known_manipulations

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from deadpan.core.errors import DeadpanError
+from deadpan.core.errors import DeadpanError, blaming
 from deadpan.core.files import hash_bytes, hash_value
 from deadpan.core.parallel import parallel_map
 from deadpan.core.progress import progress
@@ -15,7 +15,7 @@ from deadpan.music.audio import Audio
 from deadpan.music.loudness.r128 import integrated_lufs
 from deadpan.music.performance import Performance
 from deadpan.stimuli.conditions import excerpt_contexts, usable_takes
-from deadpan.stimuli.excerpts import OnBad, Take, blaming, load_takes, with_lead_in
+from deadpan.stimuli.excerpts import OnBad, Take, load_takes, with_lead_in
 from deadpan.stimuli.instruments.base import Instrument, require_renderable
 from deadpan.stimuli.manipulations.base import Context
 from deadpan.stimuli.manipulations.chain import Link, apply_chain

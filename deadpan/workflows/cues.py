@@ -13,7 +13,7 @@ import pandas as pd
 from deadpan.analysis.linking.distances import CUES, SENSITIVITY, OwnCue, distances, own_distances, pair_table
 from deadpan.analysis.linking.features import SONE_STEP_MS, Features, Sound, sound_features
 from deadpan.analysis.linking.likeness import likeness
-from deadpan.core.errors import DeadpanError, suggest
+from deadpan.core.errors import DeadpanError, blaming, suggest
 from deadpan.core.files import StrPath, atomic
 from deadpan.core.parallel import parallel_map
 from deadpan.core.progress import progress
@@ -113,7 +113,6 @@ def _model_norm(study: Study, sounds: Sequence[Sound]) -> Features:
     for name in study.spec.analysis.cues.norm:
         from deadpan.analysis.production.performers.storage import load_forecaster
         from deadpan.music.curves import Curves
-        from deadpan.stimuli.excerpts import blaming
         from deadpan.workflows.surprise import model_apply
 
         with blaming(f"analysis.cues.norm, excerpt {sounds[0].excerpt}"):

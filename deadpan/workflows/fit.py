@@ -16,7 +16,7 @@ from deadpan.analysis.perception.glmm.inference import compare_models
 from deadpan.analysis.perception.glmm.links import Link
 from deadpan.analysis.perception.glmm.lme4 import fit_with_lme4
 from deadpan.analysis.perception.glmm.result import GlmmFit
-from deadpan.core.errors import DeadpanError
+from deadpan.core.errors import DeadpanError, blaming
 from deadpan.workflows.fit_table import fit_table
 
 Sources = Source | Sequence[Source]
@@ -99,8 +99,11 @@ def compare_fits(
         raise DeadpanError("Only models of one response can be compared.")
     data, names = _read(table, formulas, options)
     data = data.dropna(subset=[name for name in names if name in data])
-    designs = {formula: build_design(formula, data) for formula in formulas}
-    fits = {formula: Model(design, link).fit_what_is_finite() for formula, design in designs.items()}
+    designs, fits = {}, {}
+    for formula in formulas:
+        with blaming(formula):
+            designs[formula] = build_design(formula, data)
+            fits[formula] = Model(designs[formula], link).fit_what_is_finite()
     largest = max(fits, key=lambda formula: fits[formula].df)
     compared = compare_models(fits, against=largest)
     apart = [not _nested(designs[formula], designs[largest]) for formula in compared["model"]]

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
+from deadpan.analysis.production.performers.data import Take
 from deadpan.analysis.production.performers.experiments import (
     MODELS,
     Grid,
@@ -65,6 +66,14 @@ def needs(setting: Setting, target: Target, marked: bool) -> str:
     return f"A {setting}-based model of {target} needs {company}, with {have}."
 
 
+def _left_out(takes: Sequence[Take], kept: Sequence[Take]) -> str:
+    names, pieces = {take.name for take in kept}, {take.piece.name for take in kept}
+    lost = [take for take in takes if take.name not in names]
+    named = list(dict.fromkeys(t.name if t.piece.name in pieces else f"all of {t.piece.name}" for t in lost))
+    listed = f": {', '.join(named[:10])}{' and more' * (len(named) > 10)}" if kept else ""
+    return f"{len(lost)} of {len(takes)} takes are left out{listed}."
+
+
 def run_experiments(
     found: Material,
     plan: Plan,
@@ -83,8 +92,7 @@ def run_experiments(
     for where, what in product(choices("setting", setting, SETTINGS), choices("target", target, TARGETS)):
         takes = eligible(found.takes, where, what, plan.task)
         if len(takes) < len(found.takes):
-            left = f"{len(found.takes) - len(takes)} of {len(found.takes)} takes are left out."
-            remarks.append(f"{needs(where, what, plan.task == 'markings')} {left}")
+            remarks.append(f"{needs(where, what, plan.task == 'markings')} {_left_out(found.takes, takes)}")
         for name in models if takes else ():
             predictions += predict(takes, where, what, name, plan)
     if not predictions:

@@ -14,7 +14,7 @@ from deadpan.analysis.production.performers.mazurkas import mazurka_takes
 from deadpan.analysis.production.performers.score_markings import placed, written_markings
 from deadpan.analysis.production.style.labels import spelt
 from deadpan.core.cells import as_labels, as_numbers, fault, fold
-from deadpan.core.errors import DeadpanError, suggest
+from deadpan.core.errors import DeadpanError, blaming, suggest
 from deadpan.core.files import StrPath
 from deadpan.core.progress import progress
 from deadpan.core.tables import read_cells, respelt
@@ -22,7 +22,7 @@ from deadpan.music.corpora.mazurkabl import MAZURKABL, THESIS_PIECES, MazurkaBL
 from deadpan.music.curves import Curves, score_events
 from deadpan.music.score import Score
 from deadpan.music.scorefile import read_score
-from deadpan.stimuli.excerpts import blaming, load_takes
+from deadpan.stimuli.excerpts import load_takes
 from deadpan.stimuli.sources import find_sources, score_file
 from deadpan.study.folder import Study
 

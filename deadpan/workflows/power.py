@@ -19,7 +19,7 @@ from deadpan.experiment.observers import Model
 from deadpan.report.page import write_page
 from deadpan.report.power import power_findings, power_sections
 from deadpan.study.folder import Study
-from deadpan.study.manifest import current_manifest
+from deadpan.study.manifest import read_manifest
 from deadpan.workflows.hearing import LAPSE, NEEDS_WEIGHTS, NOISE, CueEffects, study_hearing
 from deadpan.workflows.power_inputs import ASSUMED_SOUND_S, SDS, Effects, Schedules, pilot_effects
 from deadpan.workflows.power_search import Simulator
@@ -62,13 +62,12 @@ def _schedules(study: Study, notes: list[str]) -> Schedules:
         raise DeadpanError(
             f"Power is simulated for same/different studies, and this is {study.spec.task.paradigm}."
         )
-    try:
-        return Schedules(study.spec, current_manifest(study))
-    except DeadpanError:
+    stimuli = [row for row in read_manifest(study.manifest_file) if row.design == study.spec.design_hash]
+    if not stimuli:
         notes.append(
             f"The study has no current build, so each sound is taken to last {ASSUMED_SOUND_S:.0f} s."
         )
-        return Schedules(study.spec, [])
+    return Schedules(study.spec, stimuli)
 
 
 def power(

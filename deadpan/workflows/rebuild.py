@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from deadpan.core.errors import DeadpanError
+from deadpan.core.errors import DeadpanError, blaming
 from deadpan.core.files import write_file
 from deadpan.experiment.paradigms.standard import Original, SameDifferent
 from deadpan.experiment.schedule import Scheduler
@@ -16,7 +16,6 @@ from deadpan.stimuli.audit.levels import level_drop
 from deadpan.stimuli.audit.summaries import mean_sones, note_error_table, take_table, unaltered_rows
 from deadpan.stimuli.build import Build, build_study
 from deadpan.stimuli.conditions import study_chains
-from deadpan.stimuli.excerpts import blaming
 from deadpan.stimuli.instruments import default_instrument, open_instrument
 from deadpan.stimuli.instruments.base import Instrument
 from deadpan.stimuli.recipes import chain_files

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from deadpan.core.errors import DeadpanError, suggest
+from deadpan.core.errors import DeadpanError, blaming, suggest
 from deadpan.core.files import StrPath, write_file
 from deadpan.music.alignment import read_aligned
 from deadpan.music.passage import Passage, cut_score
 from deadpan.music.repair import NoteError
 from deadpan.music.score import Score
 from deadpan.music.scorefile import read_score
-from deadpan.stimuli.excerpts import blaming, passages, take_of
+from deadpan.stimuli.excerpts import passages, take_of
 from deadpan.stimuli.keyboard import Capture, CountIn, open_ports
 from deadpan.stimuli.sources import Source, find_sources, score_file
 from deadpan.study.folder import Study

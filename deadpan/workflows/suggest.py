@@ -132,7 +132,9 @@ def _piloted(pilot: StrPath, notes: list[str]) -> dict[str, float]:
     found = estimate_weights(
         trials, [c for c in weighed_cues(responses, cues) if c != SONE_CUE], by_group=False
     )
-    unsure = found.overall["found"] & ~holding(found, within_answers(found, trials))
+    unsure = found.overall["found"]
+    if unsure.any():
+        unsure = unsure & ~holding(found, within_answers(found, trials))
     notes += [
         f"The weight of {cue} was not clear among pairs with the same right answer, so it may stand in for something else."
         for cue in found.overall["cue"][unsure]

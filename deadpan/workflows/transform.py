@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from deadpan.core.errors import DeadpanError, suggest
+from deadpan.core.errors import DeadpanError, blaming, suggest
 from deadpan.core.files import AUDIO_SUFFIXES, StrPath, require_apart, write_file
 from deadpan.music.alignment import read_aligned
 from deadpan.music.midi import midi_bytes
@@ -18,7 +18,7 @@ from deadpan.music.passage import Passage
 from deadpan.music.performance import Performance
 from deadpan.music.scorefile import MUSICXML_SUFFIXES, read_score
 from deadpan.stimuli.conditions import study_instrument, study_manipulations
-from deadpan.stimuli.excerpts import blaming, median_bpm, prepare, with_lead_in
+from deadpan.stimuli.excerpts import median_bpm, prepare, with_lead_in
 from deadpan.stimuli.manipulations import BUILT_IN
 from deadpan.stimuli.manipulations.base import Context, Manipulation
 from deadpan.stimuli.manipulations.chain import Link, apply_chain, read_chain

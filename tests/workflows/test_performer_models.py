@@ -109,7 +109,9 @@ def test_a_take_with_hardly_any_loudness_is_left_out_and_counted(tmp_path):
     table.to_csv("beats.csv", index=False)
     found = model_sequence("beats.csv", model="persistence", setting="score", target="loudness")
     assert len(found.errors) == 11
-    assert "1 of 12 takes are left out" in (tmp_path / "sequence-models/report.html").read_text()
+    lost = set(table["performer"] + "/" + table["piece"]) - set(found.errors["take"])
+    page = (tmp_path / "sequence-models/report.html").read_text()
+    assert f"1 of 12 takes are left out: {lost.pop()}." in page
 
 
 def test_a_model_of_bars_needs_the_metre_of_bare_beats():

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deadpan import DeadpanError
+from deadpan.workflows.fit_table import fit_table
 from deadpan.workflows.responses import load_responses
 from tests.support.responses import simulated_table
 
@@ -25,6 +26,11 @@ def psychopy(name):
 def two_keyboards():
     table = psychopy("key_resp_2")
     return table.assign(**{f"key_resp.{n}": table[f"key_resp_2.{n}"].where(EARLY) for n in ("keys", "rt")})
+
+
+def coded(column, code):
+    table = TABLE.assign(rt_ms=1000 * TABLE["rt_s"])
+    return table.assign(**{column: table[column].mask(EARLY, code)})
 
 
 def respelt(column, name):
@@ -51,6 +57,10 @@ def respelt(column, name):
         (two_keyboards(), "63 trials .* 'key_resp_2.keys'", {"columns": {"response": "key_resp_2.keys"}}, 72),
         (TABLE.assign(rt_s=1000 * TABLE["rt_s"]), "median response time", {"columns": {"rt_ms": "rt_s"}}, 72),
         (TABLE.assign(condition=TABLE["condition"].where(EARLY)), "merged", {"drop": {"condition": ""}}, 9),
+        (coded("confidence", -99), "row 1: the confidence -99", {"columns": {"confidence": ""}}, 72),
+        (coded("confidence", 99), "confidence 99 looks like", {"columns": {"confidence": ""}}, 72),
+        (coded("rt_s", -1).drop(columns="rt_ms"), "response time -1 .* rt_s=", None, None),
+        (coded("rt_ms", -999).drop(columns="rt_s"), "response time -999 .* rt_ms=", None, None),
         (pd.concat([TABLE, TABLE[:12]]), "row 73 repeats .* 'S-00'", None, None),
         (TABLE.loc[TABLE.index.repeat(2)], "row 2 repeats", None, None),
         (pd.concat([TABLE, TABLE[:24].assign(participant="copy")]), "'S-00' and 'copy'", None, None),
@@ -108,8 +118,16 @@ def test_trials_that_are_alike_by_chance_are_not_copies(seed, repeats, digits):
     assert len(load_responses(table.assign(rt_s=times)).trials) == len(table)
 
 
-def test_a_rule_that_drops_nothing_says_so():
-    assert load_responses(TABLE, drop={"condition": "hrad"}).notes == [
-        "Nothing was dropped by condition = hrad, as no row has that."
-    ]
-    assert not load_responses(TABLE, drop={"condition": "hard"}).notes
+def test_a_value_that_keeps_or_drops_nothing_says_so():
+    for rule, done in (("keep", "kept"), ("drop", "dropped")):
+        notes = [f"Nothing was {done} by condition = hrad, as no row has that."]
+        assert load_responses(TABLE, **{rule: {"condition": ["easy", "hrad"]}}).notes == notes
+        assert fit_table([TABLE], ["rt_s"], **{rule: {"condition": ["easy", "hrad"]}}).attrs["notes"] == notes
+        assert not load_responses(TABLE, **{rule: {"condition": "HARD"}}).notes
+
+
+@settings(max_examples=30)
+@given(st.sampled_from([(1, 4), (1, 9), (0, 100), (-3, 3), (-1, 1), (50, 99)]), st.integers(0, 999))
+def test_no_ordinary_scale_is_taken_to_hold_a_code(scale, seed):
+    ratings = np.random.default_rng(seed).integers(*scale, len(TABLE), endpoint=True)
+    assert load_responses(TABLE.assign(confidence=ratings)).trials["confidence"].tolist() == list(ratings)

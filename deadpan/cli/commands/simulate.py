@@ -12,8 +12,12 @@ from deadpan.cli.common import emit, json_option, study_argument
 
 def by_condition(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
     """Read repeats of 'NUMBER' and 'CONDITION=NUMBER'."""
-    pairs = (text.rpartition("=") for text in texts)
-    return {name or "*": click.FloatRange(-20, 20)(value, option, context) for name, _, value in pairs}
+    found: dict[str, float] = {}
+    for name, _, text in (text.rpartition("=") for text in texts):
+        value = click.FloatRange(-20, 20)(text, option, context)
+        if found.setdefault(name or "*", value) != value:
+            raise click.BadParameter(f"{name or 'it'} is given two different values.")
+    return found
 
 
 def hearing_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from deadpan.core.cells import MISSING, each, fault, find_name, fold
@@ -73,6 +74,25 @@ def refuse_near_names(trials: pd.DataFrame) -> None:
                 raise DeadpanError(
                     f"'{first}' and '{name}' may be one {role}. Spell them alike if so, and further apart if not."
                 )
+
+
+def refuse_missing_codes(trials: pd.DataFrame) -> None:
+    """A code for "no value", such as -99, would pass for the least sure rating or the quickest answer."""
+    for name, unit in (("confidence", 1), ("rt_s", 1), ("rt_s", 1000)):
+        levels = np.unique((unit * trials[name].dropna()).round(6)) if name in trials else np.empty(0)
+        if len(levels) < 4:
+            continue
+        # Only a value that lies well off the scale of the others.
+        low = levels[0] in (-1, -9, -99, -999, -9999) and levels[1] >= 0
+        high = levels[-1] in (9, 99, 999, 9999) and levels[-1] - levels[-2] >= levels[-2] - levels[0]
+        if low or (high and name == "confidence"):
+            code = levels[0] if low else levels[-1]
+            row = trials[np.isclose(unit * trials[name], code)].iloc[0]
+            what = name if name == "confidence" else "response time"
+            raise DeadpanError(
+                f"{row['file']}, row {row['row']}: the {what} {code:g} looks like a code for a missing value. "
+                f"Empty such cells, or switch the column off with --column {name if unit == 1 else 'rt_ms'}="
+            )
 
 
 def refuse_wrong_unit(trials: pd.DataFrame) -> None:

@@ -10,7 +10,13 @@ from typing import TypeAlias
 import pandas as pd
 
 from deadpan.analysis.perception.foreign import doubts
-from deadpan.analysis.perception.foreign.rows import MissingColumn, is_export, map_trials, select_rows
+from deadpan.analysis.perception.foreign.rows import (
+    MissingColumn,
+    is_export,
+    map_trials,
+    select_rows,
+    values_met,
+)
 from deadpan.analysis.perception.responses import counted
 from deadpan.core.cells import as_labels, find_name, number
 from deadpan.core.errors import DeadpanError, suggest
@@ -64,15 +70,15 @@ def _each_table(
 
     A table in a folder is passed over if it lacks a column. One that was named never is.
     """
-    tables, skipped, dropped = {}, [], Counter[str]()
+    tables, skipped, dropped, met = {}, [], Counter[str](), set()
     for file, cells, found in _tables(sources, mapping.sheet):
         dropped += cells.attrs.pop("dropped", {})
+        cells = cells if find_name("file", cells) else cells.assign(file=file.stem)
         try:
             counts = Counter[str]()
-            tables[file] = take(
-                cells if find_name("file", cells) else cells.assign(file=file.stem), file, counts
-            )
+            tables[file] = take(cells, file, counts)
             dropped += counts
+            met |= values_met(cells, mapping)
         except MissingColumn as error:
             if not found:
                 raise
@@ -82,7 +88,14 @@ def _each_table(
         raise DeadpanError(skipped[0])
     if not (filled := {file: table for file, table in tables.items() if len(table)}):
         raise DeadpanError(f"No row of {next(iter(tables))} is a trial. Dropped: {counted(dropped)}.")
-    return filled, dropped, [f"Passed over: {message}" for message in skipped]
+    idle = [
+        f"Nothing was {done} by {name} = {value or 'empty'}, as no row has that."
+        for done, rules in (("kept", mapping.keep), ("dropped", mapping.drop))
+        for name, values in rules.items()
+        for value in values
+        if (name, value) not in met
+    ]
+    return filled, dropped, [f"Passed over: {message}" for message in skipped] + idle
 
 
 def _analysed(cells: pd.DataFrame, mapping: TableMapping, dropped: Counter[str]) -> pd.DataFrame:
@@ -103,7 +116,7 @@ def stack_cells(sources: Sequence[Source], mapping: TableMapping, names: Sequenc
             raise MissingColumn(f"{file} has no column '{names[0]}'. {suggest(names[0], cells)}")
         return _analysed(select_rows(cells, mapping, file, dropped), mapping, dropped)
 
-    tables, dropped, _ = _each_table(sources, mapping, take)
+    tables, dropped, notes = _each_table(sources, mapping, take)
     if len(tables) > 1:
         tables = {
             file: cells.set_axis([f"{row} of {file.name}" for row in cells.index])
@@ -113,9 +126,9 @@ def stack_cells(sources: Sequence[Source], mapping: TableMapping, names: Sequenc
     for file, cells in tables.items():
         for name in stacked.columns.intersection(names).difference(cells.columns):
             raise DeadpanError(f"{file} has no column '{name}', unlike the other tables. Leave it out.")
-    stacked.attrs["dropped"] = dict(dropped)
     if is_export(stacked) and (kinds := {"pilot", "simulated"} & set(stacked.get("kind", ()))):
-        stacked.attrs["notes"] = [f"The table holds {' and '.join(sorted(kinds))} sessions."]
+        notes.append(f"The table holds {' and '.join(sorted(kinds))} sessions.")
+    stacked.attrs |= {"dropped": dict(dropped), "notes": notes}
     return stacked
 
 
@@ -148,13 +161,9 @@ def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
     if not all(table.attrs["exact"] for table in tables.values()):
         doubts.refuse_mostly_empty(trials, dropped)
         doubts.refuse_near_names(trials)
+        doubts.refuse_missing_codes(trials)
         doubts.refuse_wrong_unit(trials)
         doubts.refuse_copied_rows(trials)
-    notes += [
-        f"Nothing was dropped by {name} = {' or '.join(values)}, as no row has that."
-        for name, values in mapping.drop.items()
-        if not any(reason.startswith(f"{name} is ") for reason in dropped)
-    ]
     if len(spread):
         notes.append(
             f"Each taken as one listener, though in several files: {', '.join(spread['participant'].unique())}."

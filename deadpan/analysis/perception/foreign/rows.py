@@ -97,6 +97,15 @@ def select_rows(
     return cells
 
 
+def values_met(cells: pd.DataFrame, mapping: TableMapping) -> set[tuple[str, str]]:
+    """Each column and value of `keep` and `drop` that some row has."""
+    met = set()
+    for name, values in (*mapping.keep.items(), *mapping.drop.items()):
+        present = set(map(_code, cells[column].unique())) if (column := find_name(name, cells)) else ()
+        met |= {(name, value) for value in values if _code(value) in present}
+    return met
+
+
 def _flags(cells: pd.Series, path: Path) -> pd.Series:
     codes = each(cells, _code)
     if (bad := ~codes.isin({*_FLAGS, *_NO_ANSWER})).any():
@@ -173,6 +182,25 @@ def _scored(
     return pd.DataFrame(found)
 
 
+def _refuse_doubtful(
+    trials: pd.DataFrame, cells: pd.DataFrame, roles: dict[str, list[str]], mapping: TableMapping, path: Path
+) -> None:
+    listener, answered = trials["participant"], trials["response"].notna()
+    for name in (name for role in ("condition", "excerpt") for name in roles.get(role, ())):
+        doubts.refuse_planned_spellings(cells[name], as_labels(cells[name], path), listener, path)
+    if "response" not in mapping.columns:
+        codes = [_code(code) for name, codes in mapping.answers.items() for code in (name, *codes)]
+        keys = cells.filter(regex=r"\.keys$").apply(lambda column: each(column, _code).isin(codes))
+        doubts.refuse_other_keyboard(keys, answered, path)
+    if "training" not in roles:
+        mapped = (name for names in mapping.columns.values() for name in names if name)
+        doubts.refuse_practice(cells[answered], [*mapping.keep, *mapping.drop, *mapped], listener, path)
+    if {"response", "correct_answer", "correct"} <= roles.keys():
+        scores = cells.loc[answered, roles["correct"][0]]
+        said = each(scores, _code).map(_FLAGS).astype("boolean")
+        doubts.refuse_contradiction(scores, said, trials["correct"][answered], path)
+
+
 def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: Counter[str]) -> pd.DataFrame:
     """One file's trials, followed by its other columns. Rows that are not trials are counted in `dropped`."""
     roles = _roles(cells, mapping, path)
@@ -192,10 +220,6 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
         dropped[f"no {role}"] += int(trials[role].isna().sum())
         trials = trials[trials[role].notna()]
     cells = cells.loc[trials.index]
-    for role in trials.columns.intersection(["condition", "excerpt"]):
-        for name in roles[role] if not is_export(cells) else ():
-            merged = as_labels(cells[name], path)
-            doubts.refuse_planned_spellings(cells[name], merged, trials["participant"], path)
     for role in ("catch", "training", "screening_passed"):
         if role in roles:
             trials[role] = _flags(cells[roles[role][0]], path)
@@ -204,27 +228,14 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
     for role, name, unit in (("confidence", "confidence", 1), ("rt_ms", "rt_s", 1000), ("rt_s", "rt_s", 1)):
         if role in roles and (name not in trials or role in mapping.columns):
             trials[name] = as_numbers(each(cells[roles[role][0]], _one_number), path) / unit
-    if "response" not in mapping.columns:
-        codes = [_code(code) for name, codes in mapping.answers.items() for code in (name, *codes)]
-        keys = cells.filter(regex=r"\.keys$").apply(lambda column: each(column, _code).isin(codes))
-        doubts.refuse_other_keyboard(keys, trials["response"].notna(), path)
     if "response" not in roles and "rt_s" in trials:
         # PsychoPy scores an unanswered trial as wrong, and only the missing time tells.
         untimed, wrong = trials["rt_s"].isna(), trials["response"] != trials["correct_answer"]
         if (~wrong).any() and not (untimed & ~wrong).any():
             trials["response"] = trials["response"].mask(untimed)
-    if "training" not in roles and not is_export(cells):
-        declared = [
-            *mapping.keep,
-            *mapping.drop,
-            *(n for names in mapping.columns.values() for n in names if n),
-        ]
-        doubts.refuse_practice(cells[trials["response"].notna()], declared, trials["participant"], path)
     trials["correct"] = trials["response"] == trials["correct_answer"]
-    if {"response", "correct_answer", "correct"} <= roles.keys() and not is_export(cells):
-        scores = cells.loc[trials["response"].notna(), roles["correct"][0]]
-        said = each(scores, _code).map(_FLAGS).astype("boolean")
-        doubts.refuse_contradiction(scores, said, trials["correct"][scores.index], path)
+    if not is_export(cells):
+        _refuse_doubtful(trials, cells, roles, mapping, path)
     rest = cells.loc[:, (cells != "").any()].drop(columns=["file", *roles.keys() & trials], errors="ignore")
     ours = {*ROLES, "row", "timed_out", "interrupted", "underruns", "state", "build"}
     rest = rest.rename(columns=lambda name: f"source_{name}" if name in ours else name)
