@@ -1,6 +1,7 @@
 """Forms as steps, and checking what is typed into them."""
 
 import math
+import re
 import string
 from collections.abc import Sequence
 
@@ -78,6 +79,14 @@ def read_number(text: str) -> float:
         return math.nan
 
 
+def _may_be_thousands(question: Question, text: str) -> bool:
+    """10,000 may be ten or ten thousand. The hint shows how to write either."""
+    parts = re.fullmatch(r"([-+]?(?!0)\d{1,3})[.,](\d{3})", text)
+    return bool(
+        parts and (question.whole or question.minimum <= int(parts[1] + parts[2]) <= question.maximum)
+    )
+
+
 def read_entry(question: Question, typed: str) -> str | None:
     """The value to store for a typed answer."""
     text = typed.strip()
@@ -87,7 +96,7 @@ def read_entry(question: Question, typed: str) -> str | None:
         if 0 < len(text) <= question.maximum:
             return text
     elif question.minimum <= (number := read_number(text)) <= question.maximum and not (
-        question.whole and number % 1
+        (question.whole and number % 1) or _may_be_thousands(question, text)
     ):
         return _plain(number)
     raise InvalidAnswer(question.hint)

@@ -15,6 +15,8 @@ from deadpan.study.journal import Header
 from deadpan.study.steps import Feedback, Option, Page, Step, Trial
 from deadpan.study.texts_spec import fill
 
+_SHAPE_ANSWERS = {"same_pairs", "gap_s", "replays", "time_limit_s", "confidence"}
+
 
 class _Planner:
     def __init__(self, scheduler: Scheduler) -> None:
@@ -101,6 +103,7 @@ def plan_session(
         deadpan=__version__,
         rate=spec.stimuli.rate,
         fullscreen=spec.lab.fullscreen,
+        task=spec.task.model_dump(include=_SHAPE_ANSWERS),
         texts=spec.texts.wording,
         plan=list(_Planner(scheduler).steps(slot)),
         **more,

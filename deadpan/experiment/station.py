@@ -16,7 +16,7 @@ from deadpan.experiment.plan import plan_session
 from deadpan.experiment.schedule import STATION_SLOTS, Scheduler
 from deadpan.experiment.session import Session
 from deadpan.experiment.sounds import verify_sounds
-from deadpan.experiment.writer import create_journal, rename_journal, unique_name
+from deadpan.experiment.writer import close_journal, create_journal, rename_journal, unique_name
 from deadpan.study.folder import Kind, Study
 from deadpan.study.journal import DataFolder, Header, Journal, scan
 from deadpan.study.manifest import current_manifest
@@ -142,16 +142,19 @@ class Station:
                 held.enter_context(session_lock(self.study, header))
                 path = self.study.journal_file(self.kind, unique_name(header.participant))
                 journal = create_journal(path, header)
+            held.callback(close_journal, journal)
             yield Session(journal)
 
     @contextmanager
     def resume(self, journal: Journal, /, **details: Any) -> Iterator[Session]:
         """Continue what `find` gave. The caller must first make sure that the listener is the same."""
-        with session_lock(self.study, journal.header):
+        with session_lock(self.study, journal.header), ExitStack() as held:
             verify_sounds(self.study, journal.header.sounds)
             # It may have moved on since it was found.
             current = self.find(journal.header.participant)
             if not current or current.header.session != journal.header.session:
                 raise DeadpanError(f"{journal.path} is gone. Put it back, or start a new session.")
             rename_journal(current)
-            yield Session.resume(current.path, **details)
+            session = Session.resume(current.path, **details)
+            held.callback(close_journal, session.journal)
+            yield session

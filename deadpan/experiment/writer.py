@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -71,6 +72,12 @@ def rename_journal(journal: Journal) -> None:
     """Done whenever a closed journal grows again, so that an older copy can never be copied over it."""
     journal.path = journal.path.rename(journal.path.with_stem(unique_name(journal.header.participant)))
     sync_folder(journal.path.parent)
+
+
+def close_journal(journal: Journal) -> None:
+    """A copy may have been taken while it grew, and must not be copied back over it."""
+    with suppress(OSError):  # the answers are saved, whatever becomes of the name
+        rename_journal(journal)
 
 
 def relabel_journal(journal: Journal, participant: str) -> Path:

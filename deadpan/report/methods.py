@@ -32,6 +32,12 @@ def _listeners(responses: Responses) -> list[str]:
         f"{len(people)} {'simulated ' * (responses.kinds == {'simulated'})}listener{'s' * (len(people) > 1)}"
     )
     sentences = [f"We analysed the responses of {who}{' (' + ', '.join(details) + ')' if details else ''}."]
+    for column, value, what in (
+        ("front_end", "web", "took part online"),
+        ("state", "unfinished", "did not finish"),
+    ):
+        if column in people and (count := (people[column] == value).sum()):
+            sentences.append(f"Of these, {count} {what}.")
     if len(excluded):
         reasons = counted(excluded["reason"].value_counts().to_dict())
         sentences.append(f"We excluded {len(excluded)} more: {reasons}.")

@@ -1,6 +1,7 @@
 """The markers of withdrawn sessions, and erasing what was made from them."""
 
-import re
+import csv
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def marker_file(study: Study, kind: Kind, participant: str, session: str) -> Pat
 
 def withdrawn_sessions(study: Study, kind: Kind) -> dict[str, str]:
     """The participant's id by session."""
-    names = (path.name.split(".") for path in study.data_dir(kind).glob("[!.]*.*.withdrawn"))
+    names = (path.name.split(".") for path in study.data_files(kind, "*.*.withdrawn"))
     return {session: participant for participant, session, *_ in names}
 
 
@@ -53,30 +54,31 @@ def sorted_output(study: Study) -> tuple[list[Path], list[Path]]:
     return sorted(listening), sorted(files - listed)
 
 
-def _mentions(study: Study, path: Path, participant: str) -> bool:
-    name = re.compile(f"(?i)(?<![a-z0-9]){re.escape(participant)}(?![a-z0-9])".encode())
-    if name.search(bytes(path.relative_to(study.root))):
-        return True
-    content = path.read_bytes()
-    return b"\0" not in content and bool(name.search(content))  # any short id occurs in a picture by chance
-
-
-def erase_derived(study: Study, participant: str) -> list[Path]:
-    listening, unknown = sorted_output(study)
-    derived = listening + [path for path in unknown if _mentions(study, path, participant)]
+def erase_derived(study: Study) -> list[Path]:
+    """Only what deadpan wrote: a user's own file may hold an id such as 001 by chance."""
+    derived = sorted_output(study)[0]
     for path in derived:
         path.unlink()
-    # An export may have a folder named after the participant.
+    # An export has a folder named after each participant.
     for folder in sorted({parent for path in derived for parent in path.parents}, reverse=True):
         if study.root in folder.parents and not any(folder.iterdir()):
             folder.rmdir()
     return derived
 
 
-def erase_returned(study: Study, journal: Path, participant: str, session: str) -> None:
-    """Results made since the withdrawal do not name the participant, and stay."""
+def erase_outdated(study: Study, kind: Kind, withdrawn: Collection[str]) -> None:
+    """Reports and exports that list a withdrawn participant go. Those made since do not, and stay."""
+    gone = {(name + pooled, kind) for name in withdrawn for pooled in ("", f"-{kind}")}
+    with suppress(OSError):  # a read-only copy is still read
+        for path in sorted_output(study)[0] if gone else ():
+            if path.name in ("sessions.csv", "listeners.csv"):
+                lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+                if any((row.get("participant"), row.get("kind")) in gone for row in csv.DictReader(lines)):
+                    erase_derived(study)
+                    return
+
+
+def erase_returned(study: Study, journal: Path, session: str) -> None:
     with suppress(OSError):  # a read-only copy is still read without the session
-        if any(_mentions(study, path, participant) for paths in sorted_output(study) for path in paths):
-            erase_derived(study, participant)
         erase_recruit(study, session)
         journal.unlink()

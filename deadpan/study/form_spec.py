@@ -8,10 +8,22 @@ from pydantic import AfterValidator, Field, model_validator
 from deadpan.study.model import Section, Text
 
 MOST_OPTIONS = 12
-# The listener table's own columns.
+# The columns of the listener and trial tables, which formulas see side by side.
 _RESERVED = {
     *("participant", "group", "kind", "front_end", "build", "slot", "station", "session", "state", "started"),
-    *("screening_passed", "catch_accuracy", "level_db_spl"),
+    *(
+        "screening_passed",
+        "catch_accuracy",
+        "level_db_spl",
+        "excluded",
+        "block",
+        "trial",
+        "training",
+        "catch",
+        "excerpt",
+    ),
+    *("condition", "correct_answer", "response", "correct", "rt_s", "confidence", "timed_out", "replays"),
+    *("underruns", "interrupted", "time", "signal", "said_signal", "file", "row"),
 }
 _KEYS = {
     "choice": {"choices", "points"},
@@ -24,8 +36,8 @@ _KEYS = {
 def _column(name: str) -> str:
     if not re.fullmatch(r"[^\W\d_][\w-]*", name):
         raise ValueError(f"'{name}' names a column, so start it with a letter and leave out spaces.")
-    if name in _RESERVED or name.endswith("_score"):
-        raise ValueError(f"'{name}' is one of the listener table's own columns. Choose another name.")
+    if name in _RESERVED or re.fullmatch(r".*_score|(performer|take|sound)_\d", name):
+        raise ValueError(f"'{name}' is one of deadpan's own columns. Choose another name.")
     if re.fullmatch(r"(?i)(first|last|full|given|family|sur)?[_-]?name|e-?mail|phone|address", name):
         raise ValueError(f"'{name}' would identify the listener. Keep that on paper, apart from the data.")
     return name

@@ -12,7 +12,6 @@ from deadpan.report.account import account
 from deadpan.report.export.bids import bids_files
 from deadpan.report.export.dictionary import data_dictionary, tidy_tables
 from deadpan.report.export.rscript import r_files
-from deadpan.report.methods import methods_paragraph
 from deadpan.report.outputs import replace_files
 from deadpan.workflows.analyze import analyse_responses, output_folder
 from deadpan.workflows.responses import load_responses
@@ -46,12 +45,12 @@ def export(*sources: Source, output: StrPath | None = None, **options: Any) -> E
         # Data that are too few to fit can still be exported.
         parts, notes = [], [*notes, f"There is no R script, as no model could be fitted. {error}"]
     tables = tidy_tables(responses)
-    methods = methods_paragraph(responses, [sentence for part in parts for sentence in part.method])
+    method = [sentence for part in parts for sentence in part.method]
     files = {f"{name}.csv": table_text(table) for name, table in tables.items()}
     files["dictionary.csv"] = table_text(data_dictionary(tables, responses))
     if models := {name: model for part in parts for name, model in part.models.items()}:
         files |= r_files(models, responses.banner)
-    files |= {f"bids/{name}": text for name, text in bids_files(tables, responses, methods).items()}
+    files |= {f"bids/{name}": text for name, text in bids_files(responses, method).items()}
     replace_files(folder, "export", files, spare_others=bool(output or not responses.study))
     paths = {key: folder / name for key, name in _CONTENTS.items() if name == "bids" or name in files}
     return Export(paths, list(filter(None, notes)))

@@ -12,12 +12,13 @@ from deadpan.analysis.perception.foreign.files import Source, listeners_of, read
 from deadpan.analysis.perception.responses import Responses, counted
 from deadpan.core.cells import natural
 from deadpan.core.errors import DeadpanError, suggest
-from deadpan.core.files import StrPath
+from deadpan.core.files import StrPath, hash_value
 from deadpan.study.analysis_spec import AnalysisSpec
+from deadpan.study.erasure import withdrawn_sessions
 from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import Journal, read_journals
+from deadpan.study.journal import Journal, id_in_name, read_journals
 from deadpan.study.mapping import TableMapping, overlaid, read_mapping
-from deadpan.study.steps import Question
+from deadpan.study.procedure import Forms, task_changes
 from deadpan.study.trials import listener_table, trial_table
 
 MOST_CONDITIONS = 100
@@ -73,40 +74,68 @@ def _journals(study: Study, kind: Kind) -> list[Journal]:
 
 
 def _of_builds(study: Study, journals: list[Journal], builds: Sequence[str]) -> list[Journal]:
-    heard = Counter(journal.header.build for journal in journals)
-    if set(builds) - {*heard, "all"} or (len(heard) > 1 and not builds):
-        listed = ", ".join(f"{build} ({count} sessions)" for build, count in heard.items())
+    """Where the task was edited between sessions, each of its versions counts as a build of its own."""
+    tasks = task_changes([journal.header for journal in journals])
+    names = [
+        journal.header.build + (f".{hash_value(task)[:4]}" if task else "")
+        for journal, task in zip(journals, tasks, strict=True)
+    ]
+    heard = Counter(zip(names, tasks, strict=True))
+    if set(builds) - {*names, "all"} or (len(heard) > 1 and not builds):
+        listed = ", ".join(f"{name} ({n} sessions{task and '; '}{task})" for (name, task), n in heard.items())
         raise DeadpanError(
-            f"The sessions of {study.root} heard these builds: {listed}. "
+            f"The sessions of {study.root} heard these builds{' and tasks' * any(tasks)}: {listed}. "
             "Choose one with --build, or pool them with --build all."
         )
-    return [journal for journal in journals if not builds or {journal.header.build, "all"} & {*builds}]
+    return [j for j, name in zip(journals, names, strict=True) if not builds or {name, "all"} & {*builds}]
+
+
+def _chosen(study: Study, kinds: list[Kind], builds: Sequence[str]) -> tuple[list[Journal], list[str]]:
+    """The sessions to analyse, and notes on the others."""
+    begun = [journal for kind in kinds for journal in _journals(study, kind)]
+    found = [journal for journal in begun if journal.consented]
+    journals = _of_builds(study, found, builds)
+    if len({journal.header.paradigm for journal in journals}) > 1:
+        journals = [journal for journal in journals if journal.header.paradigm == study.spec.task.paradigm]
+    left = {
+        "they ended without consent": len(begun) - len(found),
+        "they had another build or task": len(found) - len(journals),
+    }
+    notes = [f"Sessions left out, as {why}: {count}." for why, count in left.items() if count]
+    if any(tasks := Counter(task_changes([journal.header for journal in journals]))):
+        notes.append(f"On request, sessions with different tasks are pooled: {counted(tasks)}.")
+    return journals, notes
+
+
+def _every_id(study: Study) -> list[str]:
+    kinds = get_args(Kind)
+    withdrawn = [name for kind in kinds for name in withdrawn_sessions(study, kind).values()]
+    return list(
+        dict.fromkeys([id_in_name(p) for kind in kinds for p in study.journal_files(kind)] + withdrawn)
+    )
 
 
 def _from_study(study: Study, kinds: list[Kind], builds: Sequence[str], analysis: AnalysisSpec) -> Responses:
-    found = [journal for kind in kinds for journal in _journals(study, kind)]
-    journals = _of_builds(study, found, builds)
-    tasks = {journal.header.paradigm for journal in journals}
-    paradigm = study.spec.task.paradigm if len(tasks) > 1 else tasks.pop()
-    journals = [journal for journal in journals if journal.header.paradigm == paradigm]
-    notes = [f"Sessions left out, as they had another build or task: {len(found) - len(journals)}."]
+    journals, notes = _chosen(study, kinds, builds)
+    paradigm = journals[0].header.paradigm if journals else study.spec.task.paradigm
     trials, listeners = trial_table(journals), listener_table(journals)
     if trials.empty or trials["training"].all():
         raise DeadpanError(f"No {paradigm} session of {study.root} has got past its training yet.")
-    _check_ids(
-        study.spec.analysis, [path.stem for kind in get_args(Kind) for path in study.journal_files(kind)]
-    )
+    _check_ids(study.spec.analysis, _every_id(study))
     # A pilot and a real session may have the same id.
     shared = listeners.loc[listeners["participant"].duplicated(), "participant"]
     for table in (trials, listeners):
         clash = table["participant"].isin(shared) & (table["kind"] != kinds[0])
         table["participant"] = table["participant"].mask(clash, table["participant"] + "-" + table["kind"])
     spec = study.spec
-    notes = notes * (len(found) > len(journals))
-    questions = {
-        step.name: step for journal in journals for step in journal.header.plan if isinstance(step, Question)
-    }
-    about = {"title": spec.title, "paradigm": paradigm, "study": study, "questions": questions}
+    forms = Forms.of([journal.header for journal in journals])
+    listeners = listeners.drop(columns=[f"{form}_score" for form in forms.rescored])
+    notes += [f"The item {name} offered different answers in different sessions." for name in forms.changed]
+    notes += [
+        f"There is no {form}_score, as that form's scoring was changed between sessions. Work it out from the items."
+        for form in forms.rescored
+    ]
+    about = {"title": spec.title, "paradigm": paradigm, "study": study, "questions": forms.questions}
     return _ready(trials, listeners, list(spec.conditions), analysis, spec.seed, notes, **about)
 
 

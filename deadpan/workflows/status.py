@@ -8,6 +8,7 @@ from deadpan.core.files import StrPath
 from deadpan.study.folder import Kind, Study
 from deadpan.study.integrity import lost_steps
 from deadpan.study.journal import Journal, scan
+from deadpan.study.procedure import task_changes
 from deadpan.study.rows import listener_row, response_rows, trials_done
 
 _ENOUGH_TRIALS, _ONE_ANSWER, _HASTY_S = 10, 0.9, 0.15
@@ -67,11 +68,13 @@ def session_status(journal: Journal) -> dict[str, Any]:
 def status(folder: StrPath, *, kind: Kind = "real") -> Status:
     """The sessions of one kind ("real", "pilot" or "simulated"), and what is wrong with the data folder."""
     data = scan(Study.open(folder), kind)
-    sessions = sorted(map(session_status, data.journals), key=lambda row: row["started"])
-    builds = Counter(row["build"] for row in sessions)
-    for row in sessions:
-        if row["build"] != builds.most_common(1)[0][0]:
-            row["flags"].append("another build than most")
+    journals = sorted(data.journals, key=lambda journal: journal.header.started)
+    sessions, headers = list(map(session_status, journals)), [journal.header for journal in journals]
+    tasks = [header.paradigm + task for header, task in zip(headers, task_changes(headers), strict=True)]
+    for what, values in (("build", [header.build for header in headers]), ("task", tasks)):
+        for usual, _ in Counter(values).most_common(1):
+            for row, value in zip(sessions, values, strict=True):
+                row["flags"] += [f"another {what} than most"] * (value != usual)
     return Status(
         kind=kind,
         sessions=sessions,

@@ -5,6 +5,7 @@ import pytest
 from deadpan import DeadpanError
 from deadpan.experiment.questionnaire import classify
 from deadpan.experiment.session import InvalidAnswer, Session
+from deadpan.experiment.writer import create_journal
 from deadpan.study.journal import read_journal
 from deadpan.study.steps import Trial
 from deadpan.study.trials import trial_table
@@ -58,9 +59,9 @@ def test_declining_ends_the_session(study):
 
 
 def test_a_finished_session_is_never_reopened(study):
-    path = sit(study).journal.path
-    before = path.read_bytes()
-    for reopen in (lambda: Session.resume(path), lambda: start_session(study)):
+    journal = sit(study).journal
+    path, before = journal.path, journal.path.read_bytes()
+    for reopen in (lambda: Session.resume(path), lambda: create_journal(path, journal.header)):
         with pytest.raises(DeadpanError, match="already"):
             reopen()
     assert path.read_bytes() == before

@@ -9,6 +9,7 @@ import pytest
 
 import deadpan
 from deadpan import DeadpanError
+from deadpan.core.files import write_file
 from deadpan.experiment.launcher import write_launcher
 from deadpan.experiment.station import Station
 from deadpan.study.folder import Study
@@ -127,14 +128,8 @@ def test_withdrawal_reaches_results_exports_and_later_merges(study, other):
     assert cli("export", study).exit_code == 0
     merge(study, other)
     shutil.copytree(study / "results", other / "results")
-    for name, text in {
-        "sub-zq71/events.tsv": "",
-        "data.R": "zq71",
-        "means.csv": "0.7",
-        "notes.txt": "mine",
-    }.items():
-        (path := study / "export" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+    for name, text in {"means.csv": "0.7", "notes.txt": "mine"}.items():
+        (study / "export" / name).write_text(text)
 
     def traces(folder):
         paths = [path for path in folder.rglob("*") if path.suffix != ".withdrawn"]
@@ -169,6 +164,57 @@ def test_withdrawal_spares_reports_without_listeners_and_names_other_folders(stu
     deadpan.export(study, output=study / "export/again")
     assert deadpan.withdraw(study, "1").kept == [tmp_path / "paper"] and not (study / "export").exists()
     assert before and sorted(study.glob("results/**/*")) == before
+
+
+def test_withdrawal_lists_what_it_did_not_write_and_deletes_none_of_it(study):
+    attend(study, "001")
+    own = [study / "results/paper.tex", study / "data/001.copy.txt", attend(study, "001", kind="pilot").path]
+    for path in own[:2]:
+        write_file(path, "p < .001")
+    assert deadpan.withdraw(study, "001").kept == own and all(path.exists() for path in own)
+    attend(study, "p2", kind="pilot")
+    assert "Add --pilot" in cli("withdraw", study, "p2", "--yes").output
+
+
+@pytest.mark.parametrize("way", ["replaced", "nested", "damaged"])
+def test_a_marker_clears_the_other_laptop_however_it_arrives(study, other, way):
+    name, *_ = [attend(study, participant).path.name for participant in ("1", "zq2", "zq3")]
+    merge(study, other)
+    (deadpan.analyze if way == "replaced" else deadpan.export)(other)
+    deadpan.withdraw(study, "1")
+    if way == "replaced":
+        shutil.rmtree(other / "data")
+    elif way == "damaged":
+        (other / "data" / name).write_text((other / "data" / name).read_text() + "?\n")
+    shutil.copytree(study / "data", other / "data" / ("data" * (way == "nested")), dirs_exist_ok=True)
+    found = deadpan.status(other)
+    assert (found.withdrawn, found.problems) == (["1"], []) and not list(other.rglob("1.*.jsonl"))
+    assert not (other / "export").exists() and not (other / "results").exists()
+    deadpan.export(other)
+    deadpan.status(other)
+    assert (other / "export/trials.csv").exists()
+
+
+@pytest.mark.parametrize("steps", [9, 999])
+def test_a_copy_taken_in_mid_session_cannot_replace_it(study, other, steps):
+    with Station(study).start("p1", "lab") as session:
+        take_step(session)
+        merge(study, other)
+        while not session.over and session.index < steps:
+            take_step(session)
+    merge(other, study)
+    assert read_journals(Study.open(study), "real")[0].events == session.journal.events
+
+
+def test_a_session_that_went_on_under_its_old_id_can_be_relabelled_again(study, other):
+    attend(other, "p1", steps=5)
+    merge(other, study)
+    deadpan.relabel(study, "p1", "p2")
+    attend(other, "p1")
+    merge(other, study)
+    deadpan.relabel(study, "p1", "p2")
+    merge(other, study)
+    assert sessions(study) == {"p2": "finished"}
 
 
 def test_a_marker_does_not_erase_another_person_with_the_same_id(study, other):

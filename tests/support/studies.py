@@ -13,7 +13,7 @@ from deadpan.experiment.plan import plan_session
 from deadpan.experiment.schedule import Scheduler
 from deadpan.experiment.session import Session
 from deadpan.experiment.simulated import SimulatedListener
-from deadpan.experiment.writer import create_journal
+from deadpan.experiment.writer import create_journal, unique_name
 from deadpan.music.midi import midi_bytes
 from deadpan.music.notation import write_musicxml
 from deadpan.music.scorefile import read_score
@@ -70,7 +70,7 @@ def start_session(folder, participant="p1", slot=0, kind="real"):
         slot=slot,
         build=stimuli[0].build,
     )
-    return Session(create_journal(study.journal_file(kind, participant), header))
+    return Session(create_journal(study.journal_file(kind, unique_name(participant)), header))
 
 
 def sit(folder, participant="p1", slot=0, kind="real"):

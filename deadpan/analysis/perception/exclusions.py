@@ -46,8 +46,8 @@ def _mark_trials(trials: pd.DataFrame, rules: ExcludeSpec) -> None:
 def _mark_listeners(listeners: pd.DataFrame, left: pd.Series, rules: ExcludeSpec) -> None:
     named = listeners["participant"].map(rules.listeners)
     _mark(listeners, named.notna(), named)
-    if rules.failed_screening:
-        _mark(listeners, _values(listeners, "screening_passed") == 0, "failed the screening")
+    failed = _values(listeners, "screening_passed") == 0
+    _mark(listeners, failed & (rules.failed_screening | (left == 0)), "failed the screening")
     if least := rules.catch_accuracy_below:
         _mark(listeners, _values(listeners, "catch_accuracy") < least, f"catch accuracy below {least:g}")
     if rules.unfinished and "state" in listeners:
@@ -85,6 +85,10 @@ def _notes(trials: pd.DataFrame, listeners: pd.DataFrame, rules: ExcludeSpec) ->
     ]
     if failed := ((_values(listeners, "screening_passed") == 0) & (listeners["excluded"] == "")).sum():
         notes.append(f"Analysed although they failed the screening, as no rule excludes them: {failed}.")
+    if "state" in listeners and (
+        n := (listeners["state"].eq("unfinished") & listeners["excluded"].eq("")).sum()
+    ):
+        notes.append(f"Analysed although they did not finish, as no rule excludes them: {n}.")
     return notes
 
 

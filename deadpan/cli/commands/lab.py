@@ -134,10 +134,11 @@ def withdraw(folder: Path, participant: str, pilot: bool, yes: bool, as_json: bo
     """Delete a participant's answers for good, and the results made from them."""
     from deadpan.workflows.withdraw import withdraw
 
-    if not yes:
-        question = f"Delete the session of {participant} for good, and the listening reports and exports in results/ and export/?"
+    def ask(who: str) -> None:
+        question = f"Delete the session of {who} for good, and the listening reports and exports in results/ and export/?"
         click.confirm(question, abort=True, err=True)
-    result = withdraw(folder, participant, pilot=pilot)
+
+    result = withdraw(folder, participant, pilot=pilot, confirm=None if yes else ask)
     emit(
         as_json,
         result,
@@ -156,7 +157,7 @@ def withdraw(folder: Path, participant: str, pilot: bool, yes: bool, as_json: bo
 @pilot_option
 @json_option
 def relabel(folder: Path, session: str, participant: str, pilot: bool, as_json: bool) -> None:
-    """Give a session another id, when two have the same one."""
+    """Give a session another id, when two have the same one or it was mistyped."""
     from deadpan.workflows.withdraw import relabel
 
     path = relabel(folder, session, participant, pilot=pilot)

@@ -22,6 +22,8 @@ from deadpan.experiment.web.exchange import Act, audible, perform, view
 from deadpan.experiment.web.guard import Guard, Tally, address, key_of, secret
 from deadpan.experiment.web.refusal import Refusal
 from deadpan.experiment.web.roster import Roster
+from deadpan.experiment.writer import now
+from deadpan.study.journal import local_time
 
 _USUAL_ID_PARAMETERS = ["PROLIFIC_PID", "id"]
 _log = logging.getLogger("deadpan")
@@ -46,7 +48,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return JSONResponse({"reason": "bad_request"}, 400)
     # The message may name a stimulus, so only the experimenter sees it.
     _log.error("%s", error)
-    request.app.state.fault = str(error)
+    request.app.state.fault = f"{error} ({local_time(now())})"
     return JSONResponse({"reason": "offline"}, 503)
 
 
@@ -89,7 +91,8 @@ def create_app(roster: Roster, token: str, overview: Callable[[], dict[str, Any]
             with roster.session(key, tab, take_over=True) as session:
                 words = ("listen", "press", "labels.continue", "labels.space")
                 texts = {name: session.texts[name] for name in words}
-                return shown(session, key, rate=session.journal.header.rate, texts=texts)
+                reminder = (page := session.instructions) and page.text
+                return shown(session, key, rate=session.journal.header.rate, texts=texts, reminder=reminder)
 
         return await to_thread.run_sync(enter)
 

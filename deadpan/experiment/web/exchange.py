@@ -26,7 +26,7 @@ class Act(BaseModel):
 
 
 def _turn(session: Session) -> int:
-    return sum(event.event != "relabelled" for event in session.journal.events)
+    return len(session.journal.course)
 
 
 def _require_heard(session: Session, step: Listening, wait_s: float = 0) -> None:

@@ -16,6 +16,7 @@ from deadpan.experiment.station import Station, session_lock
 from deadpan.experiment.web.intake import STATION, Intake, stamp
 from deadpan.experiment.web.refusal import Refusal
 from deadpan.experiment.writer import (
+    close_journal,
     create_journal,
     drop_torn_line,
     rename_journal,
@@ -90,9 +91,11 @@ class Roster:
         idle_min = (time.monotonic() - seat.seen) / 60
         return "abandoned" if idle_min > self.intake.spec.web.abandon_after_min else "active"
 
+    def _held(self, seats: list[Seat]) -> list[int]:
+        return [seat.journal.header.slot for seat in seats if self.state(seat) in ("finished", "active")]
+
     def _free_slot(self, seats: list[Seat]) -> int:
-        held = [seat.journal.header.slot for seat in seats if self.state(seat) in ("finished", "active")]
-        if len(held) >= self.intake.spec.web.max_listeners:
+        if len(held := self._held(seats)) >= self.intake.spec.web.max_listeners:
             raise Refusal(403, "full")
         return next(itertools.filterfalse(set(held).__contains__, itertools.count(self.intake.first_slot)))
 
@@ -138,6 +141,13 @@ class Roster:
             raise DeadpanError(f"{seat.journal.path} is gone. Put it back.")
         seat.journal, seat.reopened = moved, False
 
+    def _readmit(self, seat: Seat) -> bool:
+        """A cap of 0 shuts out newcomers only."""
+        with self._lock:
+            if room := not 0 < self.intake.spec.web.max_listeners <= len(self._held(self.seats())):
+                seat.seen = time.monotonic()
+        return room
+
     @contextmanager
     def session(self, key: str, tab: str, *, take_over: bool = False) -> Iterator[Session]:
         """The listener's session, held against other requests and processes. The newest tab owns it."""
@@ -147,18 +157,22 @@ class Roster:
                 self._follow(seat)
             if seat.tab not in ("", tab) and not take_over:
                 raise Refusal(409, "other_tab")
-            if self.state(seat) == "abandoned":
-                with self._lock:
-                    self._free_slot(self.seats())
-                    seat.seen = time.monotonic()
-            if seat.journal.state == "unfinished":
+            placed = self.state(seat) != "abandoned" or self._readmit(seat)
+            if not placed and take_over:
+                raise Refusal(403, "full")
+            if under_way := seat.journal.state == "unfinished":
                 if not seat.reopened:
                     drop_torn_line(seat.journal.path)
                     rename_journal(seat.journal)
                     seat.reopened = True
                 if take_over and seat.tab != tab and seat.journal.events:
                     seat.journal = Session.resume(seat.journal.path).journal
-            seat.tab, seat.seen = tab, time.monotonic()
+            seat.tab, seat.seen = tab, time.monotonic() if placed else seat.seen
             yield Session(seat.journal)
             if seat.journal.state == "declined" and seat.recruit and seat.recruitment_id:
-                save_recruit(self.study, seat.recruit.model_copy(update={"recruitment_id": ""}))
+                seat.recruit = seat.recruit.model_copy(update={"recruitment_id": ""})
+                save_recruit(self.study, seat.recruit)
+            if under_way and seat.journal.state != "unfinished":
+                close_journal(seat.journal)
+            elif not placed:  # only now, so that an answer already given is kept
+                raise Refusal(403, "full")

@@ -6,6 +6,7 @@ It is meant to be shared, so it leaves out what could identify a listener: free 
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,8 @@ import pandas as pd
 from deadpan import __version__
 from deadpan.analysis.perception.responses import Responses
 from deadpan.core.tables import table_text
-from deadpan.report.export.dictionary import UNITS, is_free_text, meaning
+from deadpan.report.export.dictionary import UNITS, is_free_text, meaning, tidy_tables
+from deadpan.report.methods import methods_paragraph
 
 _PRIVATE = ("time", "started", "station", "file", "row")
 _BIDS_NAMES = {"condition": "trial_type", "rt_s": "response_time"}
@@ -51,7 +53,26 @@ def _json(value: dict[str, Any]) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
-def bids_files(tables: dict[str, pd.DataFrame], responses: Responses, methods: str) -> dict[str, str]:
+def _discreet(responses: Responses) -> Responses:
+    """The reason for excluding one listener is free text too, and is about that person."""
+    people, trials = responses.every_listener, responses.every_trial
+    named, reason = list(responses.spec.exclude.listeners), "named by the experimenter"
+    personal = [f"listener: {text}" for text in responses.spec.exclude.listeners.values()]
+    return replace(
+        responses,
+        every_listener=people.assign(
+            excluded=people["excluded"].mask(people["participant"].isin(named), reason)
+        ),
+        every_trial=trials.assign(
+            excluded=trials["excluded"].mask(trials["excluded"].isin(personal), f"listener: {reason}")
+        ),
+    )
+
+
+def bids_files(responses: Responses, analysis: Sequence[str]) -> dict[str, str]:
+    """`analysis` is as for `methods_paragraph`."""
+    responses = _discreet(responses)
+    tables, methods = tidy_tables(responses), methods_paragraph(responses, analysis)
     trials, trial_columns = _shared(tables["trials"], responses)
     listeners, listener_columns = _shared(tables["listeners"], responses)
     listeners = listeners[listeners["participant"].isin(trials["participant"])]

@@ -48,16 +48,15 @@ _MOST_LEVELS = 12
 
 
 def tidy_tables(responses: Responses) -> dict[str, pd.DataFrame]:
-    """Every trial and listener, with the reason for any exclusion. Those who declined are left out."""
+    """Every trial and listener, with the reason for any exclusion."""
     listeners = responses.every_listener
-    consented = listeners[listeners["state"] != "declined"] if "state" in listeners else listeners
     numeric = [name for name, question in responses.questions.items() if question.entry == "number"]
-    consented = consented.assign(
-        **{name: pd.to_numeric(consented[name]) for name in numeric if name in consented}
+    listeners = listeners.assign(
+        **{name: pd.to_numeric(listeners[name]) for name in numeric if name in listeners}
     )
     trials = responses.every_trial.convert_dtypes()
     trials["correct"] = trials["correct"].mask(trials["response"].isna())
-    return {"trials": trials, "listeners": consented.convert_dtypes()}
+    return {"trials": trials, "listeners": listeners.convert_dtypes()}
 
 
 def meaning(column: str, responses: Responses) -> str | None:
@@ -84,7 +83,7 @@ def data_dictionary(tables: dict[str, pd.DataFrame], responses: Responses) -> pd
             kind = {"b": "boolean", "i": "integer", "f": "number"}.get(cells.dtype.kind, "text")
             levels = sorted(set(cells.dropna().unique()) - {""}) if kind == "text" else []
             if kind in ("integer", "number") and cells.notna().any():
-                values = f"{cells.min():g} to {cells.max():g}"
+                values = f"{cells.min():.10g} to {cells.max():.10g}"
             else:
                 values = "; ".join(levels) * (
                     len(levels) <= _MOST_LEVELS and not is_free_text(column, responses)

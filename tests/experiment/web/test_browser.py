@@ -81,6 +81,13 @@ def begin(page, url):
     set_volume(page)
 
 
+def come_back(page):
+    button(page, "Start").click()
+    says(page, "You will hear")
+    button(page, "Continue").click()
+    set_volume(page)
+
+
 def scheduled(page):
     channels, when, state, rate = page.evaluate(LAST_PLAYED)
     assert (state, rate) == ("running", 48000) and when * rate == pytest.approx(round(when * rate), abs=1e-6)
@@ -117,8 +124,7 @@ def test_a_reload_leaving_the_tab_and_a_second_tab_all_return_to_the_trial(page,
     heard = scheduled(page)
     page.keyboard.press("z")
     page.reload()
-    button(page, "Start").click()
-    set_volume(page)
+    come_back(page)
     says(page, "Listen")
     np.testing.assert_array_equal(scheduled(page), heard)
     page.evaluate(HIDE, True)  # headless Chromium keeps every tab visible
@@ -129,9 +135,8 @@ def test_a_reload_leaving_the_tab_and_a_second_tab_all_return_to_the_trial(page,
     expect(button(page, "Same performer")).to_be_visible()
 
     second = page.context.new_page()
-    second.goto(page.url)
-    button(second, "Start").click()
-    set_volume(second)
+    second.goto(site.url)  # without the id
+    come_back(second)
     button(page, "Same performer").click()
     says(page, "another tab")
     button(second, "Different performers").click()
@@ -156,6 +161,23 @@ def test_an_answer_given_while_the_server_is_dead_arrives(page, folder):
         expect(page.get_by_role("alert")).to_contain_text("Waiting for the connection")
         server.kill_and_restart()
         says(page, "The answer was")
+    [row] = response_rows(journals(folder)[0])
+    assert (row["response"], row["interrupted"]) == ("same", False)
+
+
+def test_an_answer_given_offline_outlives_a_reload(page, online, folder):
+    begin(page, online().url)
+    expect(button(page, "Same performer")).to_be_visible()
+    page.route("**/api/act", lambda route: route.abort())
+    button(page, "Same performer").click()
+    expect(page.get_by_role("alert")).to_contain_text("Waiting for the connection")
+    url = page.url
+    page.goto("about:blank")
+    page.unroute("**/api/act")
+    assert not list(response_rows(journals(folder)[0]))
+    page.goto(url)
+    button(page, "Start").click()
+    says(page, "The answer was")
     [row] = response_rows(journals(folder)[0])
     assert (row["response"], row["interrupted"]) == ("same", False)
 

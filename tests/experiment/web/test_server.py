@@ -11,13 +11,14 @@ from contextlib import closing
 
 import pytest
 
+from deadpan import DeadpanError
 from deadpan.experiment.paradigms import PARADIGMS
 from deadpan.experiment.station import Station
 from deadpan.experiment.web import guard
 from deadpan.study.rows import response_rows
 from deadpan.workflows.status import status
 from deadpan.workflows.withdraw import relabel, withdraw
-from tests.support.studies import cli, edit, start_session
+from tests.support.studies import cli, edit, sit, start_session
 from tests.support.web import TASK, Crowd, Server, journals
 
 
@@ -191,10 +192,35 @@ def test_slots_are_unique_capped_and_freed(online, folder):
     by_slot[1][1].seen -= 31 * 60
     assert [Visitor(site).join() for _ in range(3)] == [200, 200, "full"]
     assert slots(folder)[5:] == [1, 3]
-    assert by_slot[1][0].act("answer", "agree") == "full"
+    assert by_slot[1][0].act("answer", "agree") == "full" and by_slot[1][1].journal.consented
+    assert by_slot[1][0].join() == "full"
     edit(folder, web={"max_listeners": 7})
     joined(site)
-    assert by_slot[1][0].act("answer", "agree") == 200
+    assert by_slot[1][0].join() == 200
+    by_slot[2][1].seen -= 31 * 60
+    edit(folder, web={"max_listeners": 0})
+    assert [Visitor(site).join(), by_slot[2][0].act("answer", "agree")] == ["full", 200]
+
+
+def test_a_recruitment_id_that_is_also_a_participants_withdraws_nobody(online, folder):
+    joined(online(), "1042")
+    lab = sit(folder, "1042").journal.header.session
+    for _ in ("before", "after the lab's has withdrawn"):
+        with pytest.raises(DeadpanError, match=f"both the id of session {lab}"):
+            withdraw(folder, "1042")
+        assert withdraw(folder, lab).participant == "1042"
+    asked = []
+    withdraw(folder, journals(folder)[0].header.session, confirm=asked.append)
+    assert asked[0].startswith("WEB001 (web, started") and not journals(folder)
+
+
+def test_a_copy_taken_in_mid_session_cannot_replace_the_finished_one(online, folder):
+    visitor = joined(online({"training_trials": 0}))
+    early = journals(folder)[0].path
+    copy = early.read_bytes()
+    visitor.go_to("end")
+    early.write_bytes(copy)
+    assert [journal.state for journal in journals(folder)] == ["finished"]
 
 
 def test_the_recruitment_id_stays_apart_and_goes_with_a_withdrawal(online, folder):
@@ -206,6 +232,7 @@ def test_the_recruitment_id_stays_apart_and_goes_with_a_withdrawal(online, folde
     assert (visitor.step["code"], visitor.step["url"]) == ("C0DE", "https://example.org/done?who=zq%2B7781")
     refuser.act("answer", "decline")
     assert refuser.step["code"] is None
+    assert "zq7782" not in repr(Visitor(site, site.token).ask("/api/overview"))
 
     def holding(text):
         return {

@@ -13,8 +13,8 @@ export const randomCode = () =>
 
 export const link = { token: "", tab: randomCode(), offline: "Waiting for the connection." };
 
-async function request(path, options, limit_s, read) {
-  const headers = { Authorization: `Bearer ${link.token}`, "X-Tab": link.tab, "Content-Type": "application/json" };
+async function request(path, options, limit_s, read, tab = link.tab) {
+  const headers = { Authorization: `Bearer ${link.token}`, "X-Tab": tab, "Content-Type": "application/json" };
   for (let tries = 0; ; tries++) {
     try {
       const reply = await fetch(`api/${path}`, { ...options, headers, signal: AbortSignal.timeout(limit_s * 1000) });
@@ -37,5 +37,5 @@ async function request(path, options, limit_s, read) {
 
 export const get = (path) => request(path, {}, 20, (reply) => reply.json());
 export const download = (path) => request(path, {}, 300, (reply) => reply.arrayBuffer());
-export const post = (path, body) =>
-  request(path, { method: "POST", body: JSON.stringify(body), keepalive: true }, 20, (reply) => reply.json());
+export const post = (path, body, tab) =>
+  request(path, { method: "POST", body: JSON.stringify(body), keepalive: true }, 20, (reply) => reply.json(), tab);

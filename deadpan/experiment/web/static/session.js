@@ -9,7 +9,24 @@ const REDIRECT_S = 4;
 let player;
 let volumeSet = false;
 
-const act = (step, what, more) => post("act", { turn: step.turn, do: what, ...more });
+const unsent = () => `deadpan unsent ${link.token}`;
+
+// An answer stays in the browser's storage until the server has replied, so that it outlives a reload.
+async function act(step, what, more) {
+  const body = { turn: step.turn, do: what, ...more };
+  if (what !== "answer") return post("act", body);
+  localStorage[unsent()] = JSON.stringify({ body, tab: link.tab });
+  return post("act", body).finally(() => localStorage.removeItem(unsent()));
+}
+
+async function sendUnsent() {
+  const { body, tab } = JSON.parse(localStorage[unsent()] ?? "{}");
+  if (!body) return;
+  // A refusal means that the session has moved on without it.
+  await post("act", body, tab).catch(() => {});
+  localStorage.removeItem(unsent());
+}
+
 const goOn = () => ({ label: texts["labels.continue"], key: "space" });
 
 async function setVolume() {
@@ -111,18 +128,22 @@ async function run() {
   document.documentElement.lang = study.language;
   const query = new Map([...new URLSearchParams(location.search)].map(([name, value]) => [name.toLowerCase(), value]));
   const id = study.id_parameters.map((name) => query.get(name.toLowerCase())).find(Boolean) ?? "";
+  const stored = (who) => JSON.stringify(["deadpan", new URL(".", location).pathname, study.pilot, who]);
+  link.token = localStorage[stored(id)] ??= randomCode();
+  await sendUnsent();
   await choose({ title: study.title, text: texts.welcome, options: [{ label: texts.begin }] });
 
-  const stored = JSON.stringify(["deadpan", new URL(".", location).pathname, study.pilot, id]);
-  link.token = localStorage[stored] ??= randomCode();
   let step = await post("join", { recruitment_id: id });
+  // A link that has lost its id leads back to this session.
+  localStorage[stored("")] = link.token;
   Object.assign(texts, step.texts);
   player = new Player(step.rate);
+  if (step.reminder) await choose({ text: step.reminder, options: [goOn()] });
   while (step.kind !== "end") {
     player.keep([...(volumeSet ? [] : ["volume"]), ...step.audible.map((index) => `audio/${index}`)]);
     step = await { listening: trial, choice: chosen, number: typed, text: typed }[step.kind](step);
   }
-  if (study.pilot) localStorage.removeItem(stored);
+  if (study.pilot) for (const who of [id, ""]) localStorage.removeItem(stored(who));
   await end(step);
 }
 
