@@ -71,13 +71,19 @@ def _grace_ranks(notes: list[Written]) -> list[int]:
 
 def _bars(measures: list[Measure], edges: list[float]) -> Bars:
     rows: list[list[float]] = []
-    for measure, start, end in zip(measures, edges, edges[1:], strict=False):
+    metres = [0.0, *(measure.metre_quarters for measure in measures)]
+    for measure, last, start, end in zip(measures, metres, edges, edges[1:], strict=False):
         if not rows and start < 0:
             rows.append([0, end - measure.metre_quarters, end, measure.beat_quarters])
         elif measure.name.isdecimal() and not (
             rows and rows[-1][0] == int(measure.name) and end - rows[-1][1] <= measure.metre_quarters + 1e-6
         ):
-            rows.append([int(measure.name), start, end, measure.beat_quarters])
+            upbeat = (
+                rows
+                and abs(end - rows[-1][1] - measure.metre_quarters) < 1e-6
+                and last == measure.metre_quarters
+            )
+            rows.append([int(measure.name), rows[-1][1] if upbeat else start, end, measure.beat_quarters])
         elif rows and end - rows[-1][1] <= measure.metre_quarters + 1e-6:
             rows[-1][2] = end  # the rest of a bar that a repeat sign splits
         else:
@@ -88,7 +94,8 @@ def _bars(measures: list[Measure], edges: list[float]) -> Bars:
     return Bars(number, snap(start_quarters), snap(end_quarters), beat)
 
 
-def document_score(root: Any, path: Path, partitura: Any) -> Score:
+def unfolded(root: Any, path: Path, partitura: Any) -> tuple[Score, list[int], list[float]]:
+    """The score, its measures in playing order, and their edges in quarters."""
     written = int(root.xpath("count(part/measure/note/pitch)"))
     if not written:
         raise DeadpanError(f"{path} holds no pitched notes.")
@@ -116,18 +123,19 @@ def document_score(root: Any, path: Path, partitura: Any) -> Score:
             bar = part[index].notes if index < len(part) else []
             played += [replace(note, id=note.id + suffix, start=edge + note.start) for note in bar]
         notes += _join_ties(played, unit)
+    quarters = [edge / unit for edge in edges]
     score = Score(
         np.array([note.id for note in notes]),
         np.array([note.pitch for note in notes]),
         snap(np.array([note.start / unit for note in notes])),
         snap(np.array([note.length / unit for note in notes])),
         np.array(_grace_ranks(notes)),
-        _bars([measures[index] for index in order], [edge / unit for edge in edges]),
+        _bars([measures[index] for index in order], quarters),
         np.array([note.ornamented for note in notes]),
     )
-    return score.checked(path).in_order()
+    return score.checked(path).in_order(), order, quarters
 
 
 def read_musicxml(path: Path) -> Score:
     with reading(path, "a score") as partitura:
-        return document_score(read_document(path), path, partitura)
+        return unfolded(read_document(path), path, partitura)[0]

@@ -12,7 +12,7 @@ _NAMES = {
     "english horn": r"engl\w* ?h(or)?n|cor\w* (angl|ingl)|c\.? ?ing\b",
     "bassoon": r"bass?oon|basson|fagot|\b(c?fg|fag|c?bsn|bn)\b",
     "clarinet": r"[ck]larinet|basset|\b(b?cl|clar|kl|klar)\b",
-    "flute": r"flute|flaut|floe?te|ottavin|^piccolo\W*\d*$|\b(fl|picc)\b",
+    "flute": r"flute|flaut|floe?te|recorder|ottavin|^piccolo\W*\d*$|\b(fl|picc)\b",
     "oboe": r"obo[ei]|hautbois|\b(ob|hb)\b",
     "saxophone": r"\bsax|saxo[pf]",
     "trombone": r"trombon|posaune|\b(tbn|trb|trbn|pos)\b",
@@ -20,16 +20,16 @@ _NAMES = {
     "horn": r"horn|hoerner|\b(corn[oi]|cors?|trompas?|hn|hr)\b",
     "tuba": r"tub[ae]|ophi[ck]leid|euphonium",
     "timpani": r"t[iy]mp|pauke|timbal|kettle|\bpk\b",
-    "percussion": r"perc|schlag|drum|trommel|cassa|caisse|tambo?ur|triang|cymbal|becken|piatti|glock|xylo",
+    "percussion": r"perc|schlag|drum|trommel|cassa|caisse|tambo?ur|triang|cymbal|becken|piatti|glock|xylo|celest",
     "harpsichord": r"harpsichord|cembalo|clavecin",
     "harp": r"harp|harfe|\barp[ae]",
-    "piano": r"piano|[ck]lavier|celesta|keyboard|\b(pno|pf|[lr]h)\b|(left|right) hand",
+    "piano": r"piano|[ck]lavier|keyboard|\b(pno|pf|[lr]h)\b|(left|right) hand",
     "organ": r"organ|orgel|orgue",
     "cello": r"cell[oi]|violonc|\b(vc|vcl|vlc)\b",
     "double bass": r"[ck]ontr[ae]b|double ?bass|string bass|violone|^bass[ie]\W*$|\b(cb|kb|db)\b",
     "violin": r"violin|violon|geige|\b(vn|vl|vln|vni)\b",
     "viola": r"viol[ae]|bratsche|^altos\b|\b(va|vla|vle|br)\b",
-    "voice": r"voice|\bvoce|choir|\bchor|\bcoro\b|sopran|tenor|bariton|gesang",
+    "voice": r"voice|\bvoce|choir|\bchor|\bcoro\b|gesang|(sopran|tenor|bariton)\w*( solo| i+)?\W*$",
 }
 CLASSES = (*_NAMES, UNKNOWN)
 

@@ -54,7 +54,10 @@ def by_bars(bars: Bars, text: str) -> Passage:
     start = starts[(playing or 1) - 1]
     end = ends[ends >= start][0]
     return Passage(
-        _beat_edge(bars, start, 0 if first_beat is None else first_beat - 1, text),
+        max(
+            _beat_edge(bars, start, 0 if first_beat is None else first_beat - 1, text),
+            bars.own_start_quarters[start],
+        ),
         bars.end_quarters[end] if last_beat is None else _beat_edge(bars, end, last_beat, text),
     )
 
@@ -65,7 +68,7 @@ def by_beats(bars: Bars, text: str) -> Passage:
     if not found:
         raise DeadpanError(f"beats = '{text}' is not a range. Write it like '1-16'.")
     spans = zip(bars.start_quarters, bars.end_quarters - 1e-6, bars.beat_quarters, strict=True)
-    edges = snap(np.concatenate([*(np.arange(*span) for span in spans), bars.end_quarters[-1:]]))
+    edges = np.unique(snap(np.concatenate([*(np.arange(*span) for span in spans), bars.end_quarters[-1:]])))
     upbeats = int((edges < 0).sum())
     first, last = int(found[1]) - 1 + upbeats, int(found[2]) + upbeats
     if not 0 <= first < last < len(edges):

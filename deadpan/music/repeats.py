@@ -73,7 +73,8 @@ def _marked(bars: Sequence[Signs], sign: str, name: str) -> int:
 def playing_order(bars: Sequence[Signs]) -> list[int]:
     """Indices into `bars`. Every repeat is taken, but none after a da capo or dal segno."""
     order: list[int] = []
-    taken: Counter[int] = Counter()
+    left: Counter[int] = Counter()  # how often a bar was left other than by its repeat sign
+    played: set[int] = set()
     at, start, time, returned = 0, 0, 1, False
     while at < len(bars):
         bar = bars[at]
@@ -84,17 +85,18 @@ def playing_order(bars: Sequence[Signs]) -> list[int]:
         if at != start and (bar.forward or past_endings):
             start, time = at, 1
         order.append(at)
+        played.add(at)
         if len(order) > limits.NOTES:
             raise ValueError(f"its repeats take it over the limit of {limits.NOTES:,} bars")
         if bar.times and not returned and (bar.ending or time < bar.times):
             at, time = start, time + 1
             continue
-        taken[at] += 1
+        left[at] += 1
         if returned and "fine" in bar.jumps:
             break
         if returned and "tocoda" in bar.jumps:
             at = max(_marked(bars, "coda", bar.jumps["tocoda"]), at + 1)
-        elif taken[at] == 1 and (bar.jumps.get("dacapo") == "yes" or "dalsegno" in bar.jumps):
+        elif left[at] == 1 and (bar.jumps.get("dacapo") == "yes" or "dalsegno" in bar.jumps):
             at, returned = (
                 _marked(bars, "segno", bar.jumps["dalsegno"]) if "dalsegno" in bar.jumps else 0,
                 True,
@@ -103,6 +105,6 @@ def playing_order(bars: Sequence[Signs]) -> list[int]:
         else:
             at += 1
         # Repeats count again in what has not been played yet, such as a coda.
-        if bar.times or (returned and at not in taken):
-            start, time, returned = at, 1, returned and at in taken
+        if bar.times or (returned and at not in played):
+            start, time, returned = at, 1, returned and at in played
     return order

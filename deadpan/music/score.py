@@ -20,7 +20,8 @@ def snap(quarters: Array) -> Floats:
 class Bars:
     """Bars in playing order. A repeated bar appears twice with one number; a pick-up is bar 0.
 
-    `start_quarters` is where the bar's first beat falls, which for a pick-up is before its first note.
+    `start_quarters` is where the bar's first beat falls, which for a pick-up is before its first note. An upbeat
+    that has a number of its own shares it with the short bar before.
     """
 
     number: Ints
@@ -49,6 +50,11 @@ class Bars:
             rows += [(first, min(first + length, limit), 4 / unit) for first in starts]
         first, last, beat = np.array(rows).T
         return cls(np.arange(len(rows)) + (first[0] >= 0), snap(first), snap(last), beat)
+
+    @property
+    def own_start_quarters(self) -> Floats:
+        """Where each bar takes over from the one before."""
+        return np.maximum(self.start_quarters, np.append(-np.inf, self.end_quarters[:-1]))
 
     def number_at(self, quarters: Array) -> Ints:
         index = np.searchsorted(self.end_quarters, quarters, side="right")

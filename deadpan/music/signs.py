@@ -10,8 +10,8 @@ import pandas as pd
 
 from deadpan.core.errors import DeadpanError
 from deadpan.music._partitura import reading
-from deadpan.music.musicxml import document_score, read_document
-from deadpan.music.repeats import playing_order, read_signs
+from deadpan.music.musicxml import read_document, unfolded
+from deadpan.music.repeats import read_signs
 from deadpan.music.score import Score, snap
 from deadpan.music.scorefile import MUSICXML_SUFFIXES
 
@@ -22,6 +22,7 @@ NOTE_SIGNS = {
 }
 _HAIRPINS = {"<": "crescendo", ">": "diminuendo"}
 _SIGN_COLUMNS = ["part", "measure", "offset", "text", "line"]
+_NUDGE_QUARTERS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class MarkedScore:
     notes: pd.DataFrame
     signs: pd.DataFrame
     repeat_quarters: tuple[float, ...] = ()
+    staves: tuple[int, ...] = (1,)
 
 
 def _signs(element: Any, lyrics: bool) -> list[tuple[str, str]]:
@@ -61,6 +63,7 @@ def _written(root: Any, lyrics: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
         divisions = 1.0
         for measure, elements in enumerate(written.findall("measure")):
             now = start = 0.0
+            first_note, nudged = len(notes), []
             for element in elements:
                 length = float(element.findtext("duration") or 0) / divisions
                 if element.tag == "attributes":
@@ -68,7 +71,10 @@ def _written(root: Any, lyrics: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
                 elif element.tag in ("backup", "forward"):
                     now += length if element.tag == "forward" else -length
                 elif element.tag == "direction":
-                    signs += [(part, measure, now, *sign) for sign in _signs(element, lyrics)]
+                    nudge = float(element.findtext("offset") or 0) / divisions
+                    for sign in _signs(element, lyrics):
+                        nudged += [len(signs)] * bool(nudge)
+                        signs.append((part, measure, now + nudge, *sign))
                 elif element.tag == "note":
                     if element.find("chord") is None:
                         start, now = now, now + length
@@ -77,28 +83,51 @@ def _written(root: Any, lyrics: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
                     marks = [bool(tags & names) for names in NOTE_SIGNS.values()]
                     notes.append((element.get("id", f"n{len(notes)}"), part, measure, start, *marks))
                     element.set("id", str(len(notes) - 1))
+            # An offset is often only where the sign was dragged to, beside the note that it belongs to.
+            for row in nudged:
+                place, onsets = signs[row][2], [now, *(note[3] for note in notes[first_note:])]
+                nearest = onsets[np.abs(np.subtract(onsets, place)).argmin()]
+                if abs(nearest - place) <= _NUDGE_QUARTERS:
+                    signs[row] = (part, measure, nearest, *signs[row][3:])
     return (
         pd.DataFrame(notes, columns=["id", "part", "measure", "offset", *NOTE_SIGNS]),
         pd.DataFrame(signs, columns=_SIGN_COLUMNS).astype({"part": int, "measure": int, "offset": float}),
     )
 
 
-def _paired(signs: pd.DataFrame) -> pd.DataFrame:
-    """A line ends at the next stop of its number. One with no stop has no end."""
-    signs = signs.assign(begins=signs["text"] != "stop").sort_values(["start", "begins"], kind="stable")
-    stops = signs["start"].where(~signs["begins"] & (signs["line"] != ""))
-    signs["end"] = stops.groupby([signs["part"], signs["line"]]).bfill()
-    return signs.loc[signs["begins"], ["part", "text", "start", "end"]].reset_index(drop=True)
+def _with_lengths(signs: pd.DataFrame, written_at: pd.Series) -> pd.DataFrame:
+    """A line runs to the next stop of its number, as written. Without one its `length` is NaN."""
+    signs = signs.assign(at=snap(written_at), begins=signs["text"] != "stop")
+    lengths: dict[int, float] = {}
+    lines = signs[signs["line"] != ""].sort_values(["at", "begins"], kind="stable")
+    for (_, line), own in lines.groupby(["part", "line"]):
+        waiting: dict[int, float] = {}
+        idle = (-1, np.nan)
+        for row, at, begins in own[["at", "begins"]].itertuples():
+            if not begins:
+                idle = (-1, np.nan) if waiting else (row, at)
+                lengths |= {first: at - since for first, since in waiting.items()}
+                waiting = {}
+            elif row < idle[0] and at == idle[1]:
+                lengths[row] = 0  # it stops where it starts
+            else:
+                # Slurs of several voices may share a number, but a hairpin that meets the next has lost its stop.
+                waiting = {r: t for r, t in waiting.items() if t == at or line.startswith("slur")} | {row: at}
+    return signs.assign(length=pd.Series(lengths, dtype=float))[signs["begins"]]
 
 
-def _part_names(root: Any) -> tuple[str, ...]:
-    names = {
+def _parts(root: Any) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    """Their names and numbers of staves. Two staves without a name of their own are a piano."""
+    given = {
         entry.get("id"): " ".join(
             (entry.findtext("part-name") or entry.findtext(".//instrument-name") or "").split()
         )
         for entry in root.iter("score-part")
     }
-    return tuple(names.get(part.get("id"), "") for part in root.findall("part"))
+    staves = tuple(int(part.findtext(".//staves") or 1) for part in root.findall("part"))
+    names = (given.get(part.get("id"), "") for part in root.findall("part"))
+    pairs = zip(names, staves, strict=True)
+    return tuple("Piano" if name in ("", "MusicXML Part") and n == 2 else name for name, n in pairs), staves
 
 
 def read_marked(path: Path, *, lyrics: bool = False) -> MarkedScore:
@@ -107,28 +136,25 @@ def read_marked(path: Path, *, lyrics: bool = False) -> MarkedScore:
         raise DeadpanError(f"{path} is not MusicXML, so it has no markings. Export the score as MusicXML.")
     with reading(path, "a score") as partitura:
         root = read_document(path)
-        parts, (notes, signs) = _part_names(root), _written(root, lyrics)
+        (parts, staves), (notes, signs) = _parts(root), _written(root, lyrics)
         repeats = read_signs(max(root.findall("part"), key=lambda part: len(part.findall("measure"))))
-        score = document_score(root, path, partitura)
+        score, order, edges = unfolded(root, path, partitura)
     row, dash, playing = np.char.partition(score.id, "-").T
     notes = notes.iloc[row.astype(int)].reset_index(drop=True)
     notes["playing"] = np.where(dash == "", "1", playing).astype(int)
-    played = pd.DataFrame({"measure": playing_order(repeats)})
-    played["playing"] = played.groupby("measure").cumcount() + 1
-    edges = (score.onset_quarters - notes["offset"]).groupby([notes["measure"], notes["playing"]]).median()
-    played = played.join(edges.rename("edge"), on=["measure", "playing"])
-    # A sign in a bar where no note begins takes effect at the next barline that has one.
-    played["struck"], played["edge"] = played["edge"].notna(), played["edge"].bfill()
-    played["edge"] = played["edge"].fillna(score.offset_quarters.max())
+    played = pd.DataFrame({"measure": order, "edge": edges[:-1], "span": np.diff(edges)})
+    spans = played.groupby("measure")["span"].first()
+    signs = _with_lengths(signs, signs["measure"].map(spans.cumsum() - spans) + signs["offset"])
     signs = played.merge(signs, on="measure")
-    signs["start"] = snap(signs["edge"] + signs["offset"] * signs["struck"])
-    order = played["measure"].to_numpy()
+    signs["start"] = snap(np.maximum(signs["edge"] + signs["offset"], edges[0]))
+    signs["end"] = snap(signs["start"] + signs["length"])
     turns = [repeats[now].forward or repeats[last].times > 0 for last, now in pairwise(order)]
     ids = np.char.add(notes["id"].to_numpy(str), np.char.add(dash, playing))
     return MarkedScore(
         replace(score, id=ids),
         parts,
         notes[["part", "playing", *NOTE_SIGNS]],
-        _paired(signs),
-        tuple(played["edge"].iloc[1:][np.array(turns, bool)]),
+        signs.sort_values("start", kind="stable", ignore_index=True)[["part", "text", "start", "end"]],
+        tuple(snap(played["edge"].iloc[1:][np.array(turns, bool)])),
+        staves,
     )

@@ -18,7 +18,7 @@ def _is_long(score: Score, stretch: Passage) -> bool:
     onsets = np.unique(score.onset_quarters[stretch.holds(score.onset_quarters)])
     if len(onsets) < _FEWEST_ONSETS:
         return False
-    bar = np.searchsorted(score.bars.start_quarters, onsets[0], side="right") - 1
+    bar = np.searchsorted(score.bars.own_start_quarters, onsets[0], side="right") - 1
     length = min(stretch.end_quarters, score.offset_quarters.max()) - onsets[0]
     return bool(length >= score.bars.end_quarters[bar] - score.bars.start_quarters[bar])
 
@@ -85,15 +85,14 @@ def close_skips(performance: Performance, passage: Passage) -> tuple[Performance
         return snap(quarters - sum(np.clip(quarters, start, end) - start for start, end in inner))
 
     keep = ~np.any([gap.holds(score.onset_quarters) for gap in gaps], axis=0)
-    starts, ends, onsets = map(
-        closed, (score.bars.start_quarters, score.bars.end_quarters, score.onset_quarters)
-    )
-    left = ends > starts
+    bars = score.bars
+    own, ends, onsets = map(closed, (bars.own_start_quarters, bars.end_quarters, score.onset_quarters))
+    left, starts = ends > own, snap(own - (bars.own_start_quarters - bars.start_quarters))
     played = replace(
         score,
         onset_quarters=onsets,
         duration_quarters=snap(closed(score.offset_quarters) - onsets),
-        bars=Bars(score.bars.number[left], starts[left], ends[left], score.bars.beat_quarters[left]),
+        bars=Bars(bars.number[left], starts[left], ends[left], bars.beat_quarters[left]),
     ).select(keep)
     index = np.where(performance.matched, (np.cumsum(keep) - 1)[performance.score_index], EXTRA)
     edges = closed(np.array([passage.start_quarters, passage.end_quarters]))

@@ -60,6 +60,8 @@ def write_accuracy(folder: Path, results: pd.DataFrame, target: str, remarks: Se
 def _bars(found: "Explanation", events: slice) -> str:
     first, last = found.piece.events["bar"].iloc[events].iloc[[0, -1]]
     again = found.piece.together["repeat"].iloc[events].all()
+    if last < first:
+        return f"Bar {first} and back to bar {last}"
     return (f"Bar {first}" if first == last else f"Bars {first}–{last}") + (" (repeat)" if again else "")
 
 

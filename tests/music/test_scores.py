@@ -5,7 +5,9 @@ import pytest
 
 from deadpan import DeadpanError
 from deadpan.music.alignment import read_aligned
+from deadpan.music.curves import score_events
 from deadpan.music.matchfile import read_match
+from deadpan.music.passage import Passage, by_bars, by_beats
 from deadpan.music.scorefile import read_score
 from tests.support.scores import BACK, FORWARD, ending, musicxml, note
 
@@ -27,10 +29,20 @@ def steps(path):
         ([C, ending("1, 2", D) + BACK, ending("3", E)], "CDCDCE"),
         ([C + BACK, D + '<sound fine="yes"/>', E + BACK + '<sound dacapo="yes"/>'], "CCDEDECD"),
         ([C, '<sound segno="s"/>' + D + '<sound tocoda="c"/>', E + '<sound dalsegno="s"/>', '<sound coda="c"/>' + F + BACK], "CDEDFF"),
+        ([C, ending("1", D) + BACK, ending("2", E) + '<sound fine="yes"/>', F + '<sound dacapo="yes"/>'], "CDCEFCE"),
+        ([C, ending("1", D) + BACK, ending("2", E) + '<sound tocoda="c"/>', D + '<sound dacapo="yes"/>', '<sound coda="c"/>' + F], "CDCEDCEF"),
     ],
 )  # fmt: skip
 def test_repeats(bars, played, tmp_path):
     assert steps(musicxml(tmp_path / "score.xml", bars)) == played
+
+
+def test_an_upbeat_is_the_last_beat_at_every_playing(tmp_path):
+    upbeat, short = note("G", quarters=1), note("E", quarters=3) + BACK
+    score = read_score(musicxml(tmp_path / "score.xml", [upbeat, C, short, FORWARD + upbeat, D, short]))
+    events = score_events(score, "note")
+    assert events["beat"].tolist() == [3, 0, 0] * 4 and len(score_events(score, "beat")) == 30
+    assert by_bars(score.bars, "3-4") == Passage(15, 20) and by_beats(score.bars, "9-12") == Passage(8, 12)
 
 
 def test_a_tie_leads_into_both_endings(tmp_path):

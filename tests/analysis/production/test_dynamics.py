@@ -47,9 +47,11 @@ def simulated(piece, name, rng, **weights):
         "trombone": ["Bass Trombone", "Tenorposaune", "Tromboni"],
         "trumpet": ["Trombe in C", "Trompettes"],
         "timpani": ["C, G Timpani", "Pauken", "Timbales"],
-        "flute": ["Flûtes", "Große Flöte", "Piccolo"],
+        "flute": ["Flûtes", "Große Flöte", "Piccolo", "Tenor Recorder"],
         "bassoon": ["Kontrafagott", "Contrabassoon", "Fagotti"],
-        "other": ["Serpent", ""],
+        "percussion": ["Celesta"],
+        "voice": ["Soprano", "Tenor II"],
+        "other": ["Serpent", "Tenor Viol", ""],
     }.items(),
 )
 def test_parts_are_classed_in_any_spelling(expected, names):
@@ -191,6 +193,15 @@ def test_a_piece_is_never_learnt_from_another_version_of_itself(tmp_path):
     assert whole.others([whole, twin, other]) == [other]
     with pytest.raises(DeadpanError, match="other pieces"):
         whole.others([whole, twin])
+    excerpt = replace(whole, marked=replace(whole.marked, score=whole.marked.score.select(slice(40, 72))))
+    assert excerpt.others([whole, other]) == [other] == whole.others([excerpt, other])
+
+
+@pytest.mark.parametrize(("staves", "level"), [(1, 1), (2, 0.5)])
+def test_two_hands_share_their_dynamics_and_two_pianos_do_not(tmp_path, staves, level):
+    bar = f"<attributes><staves>{staves}</staves></attributes>" + note("C", quarters=1) * 4
+    piece = piece_of(ensemble(tmp_path / "a.xml", {"Piano 1": [dynamic("ff") + bar], "Piano 2": [bar]}))
+    assert piece.basis["piano: ff"].iloc[1] == level
 
 
 def test_a_planted_downbeat_is_found_with_its_sign_and_equal_takes_do_not_differ(tmp_path):

@@ -78,7 +78,8 @@ def basis_functions(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each event: by class, as 'oboe: ff' and 'all: downbeat'; and with all parts merged, as 'ff'."""
     # A piano's two staves may be written as two parts, with the markings in one.
-    part_of = np.array([classes.index(name) if name == "piano" else at for at, name in enumerate(classes)])
+    hands = [at for at, name in enumerate(classes) if name == "piano" and marked.staves[at] == 1]
+    part_of = np.array([hands[0] if at in hands else at for at in range(len(classes))])
     signs, part = named(marked.signs), part_of[marked.notes["part"]]
     quarters, shared = events["quarters"].to_numpy(), _shared(marked, events)
     parts = {

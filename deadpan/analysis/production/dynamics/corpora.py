@@ -37,7 +37,12 @@ def mazurka(folder: Path | None, name: str) -> Piece:
     start = quarters[np.minimum(words["event"], len(quarters) - 1)]
     signs = pd.DataFrame({"part": 0, "text": words["marking"].to_numpy(), "start": start, "end": np.nan})
     signs = pd.concat([marked.signs.assign(part=0), signs], ignore_index=True)
-    piece = Piece.of(name, replace(marked, signs=signs), ["piano"] * len(marked.parts), events)
+    piece = Piece.of(
+        name,
+        replace(marked, signs=signs, staves=(1,) * len(marked.parts)),
+        ["piano"] * len(marked.parts),
+        events,
+    )
     # A doubtful beat is one of under 50 ms, which says nothing against its loudness.
     return replace(piece, played=[replace(Played.of(each), loudness=each.loudness) for each in recordings])
 

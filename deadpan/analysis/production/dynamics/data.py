@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from deadpan.music.curves import Curves
 from deadpan.music.signs import MarkedScore
 
 _FEWEST_EVENTS = 8
-_OPENING_NOTES = 64
+_OPENING_NOTES, _RUN_NOTES = 64, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +75,19 @@ class Piece:
     def of(cls, name: str, marked: MarkedScore, classes: Sequence[str], events: pd.DataFrame) -> "Piece":
         return cls(name, marked, events, *basis_functions(marked, classes, events))
 
+    @cached_property
+    def _runs(self) -> set[bytes]:
+        pitch = self.marked.score.pitch.astype(np.uint8).tobytes()
+        return {pitch[at : at + _RUN_NOTES] for at in range(max(len(pitch) - _RUN_NOTES, 0) + 1)}
+
+    def _is_like(self, other: "Piece") -> bool:
+        one, two = (piece.marked.score.pitch[:_OPENING_NOTES] for piece in (self, other))
+        fewer = min(len(self._runs), len(other._runs))
+        return np.array_equal(one, two) or len(self._runs & other._runs) > fewer / 2
+
     def others(self, pieces: Sequence["Piece"]) -> list["Piece"]:
-        """What a prediction of this piece may learn from: not a score that opens alike, as with other repeats."""
-        opening = self.marked.score.pitch[:_OPENING_NOTES]
-        found = [p for p in pieces if not np.array_equal(p.marked.score.pitch[:_OPENING_NOTES], opening)]
+        """What a prediction of this piece may learn from: not another version of it, or the whole of an excerpt."""
+        found = [piece for piece in pieces if not self._is_like(piece)]
         if not found:
             raise DeadpanError(f"A prediction of {self.name} is learnt from other pieces. Give at least one.")
         return found

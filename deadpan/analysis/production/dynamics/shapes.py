@@ -12,29 +12,32 @@ from deadpan.music.arrays import Array, Floats
 _LEVELS = {
     "ppp": "ppp+",
     "pp": "pp|pianissimo|s?fpp",
-    "p": "p|piano|s?fz?p",
+    "p": "p|piano|[sm]?fz?p",
     "mp": "mp|mezzo piano",
     "mf": "mf|mezzo forte",
     "f": "f|forte",
     "ff": "ff|fortissimo",
     "fff": "fff+",
 }
+_BEFORE_LEVEL = r"sempre|subito|sub|pi[uù]|meno|un|poco|molto|ben|dolce|espr\w*"
 _WORDS = {
     "sf": r"\b(s+f+z?p*|fz|fp+|rfz?|rinf\w*|sforz\w*)\b",
     "crescendo": r"\bcres",
     "diminuendo": r"\bdim|decres|smorz|calando|mancando|morendo|perdend",
-    "ritardando": r"\brit|\brall|smorz|calando|morendo|meno mosso",
-    "accelerando": r"accel|stretto|string|pi[uù] mosso|agitato",
-    "a tempo": r"a tempo|tempo (i|primo)\b",
+    "ritardando": r"\brit(\b|ard|en)|\brall|smorz|calando|morendo|meno mosso",
+    "accelerando": r"accel|stretto|stringendo|(?<!\b[gdae] )(?<!open )\bstring\b|pi[uù] mosso|agitato",
+    "a tempo": r"\ba tempo|in tempo|tempo (i|1|primo)\b",
     "dolce": r"dolc|legg|delicat|legatiss",
     "sotto voce": r"(sotto|mezza) voce",
     "animato": r"\banima|\bvivo|appassionat",
-    "marcato": r"\bmarc|con forza|con fuoco|risoluto|energico",
+    "marcato": r"\bmarc(\b|at)|con forza|con fuoco|risoluto|energico",
     "pizzicato": r"\bpizz",
     "arco": r"\barco",
     "fermata": r"fermata",
     "slur": r"^slur$",
-} | {name: rf"^(sempre |subito |sub\. ?|pi[uù] )*({words})\b" for name, words in _LEVELS.items()}
+} | {name: rf"^(({_BEFORE_LEVEL})[ .]+)*({words})\b" for name, words in _LEVELS.items()}
+# What is forbidden, and directions in which a letter or "piano" is no dynamic.
+_NO_SIGN = re.compile(r"\b(non|senza) +\w+|.*\b(muta|tacet)\b.*")
 RAMPS = ("crescendo", "diminuendo", "ritardando", "accelerando")
 _MOODS = ("dolce", "sotto voce", "marcato", "animato")
 # What ends each lasting sign and, in quarters, the furthest it reaches if it is a word.
@@ -51,10 +54,8 @@ _ORIGIN_QUARTERS = 64  # partitura's times are not negative, and a pick-up's are
 
 def named(signs: pd.DataFrame) -> pd.DataFrame:
     """The signs that the model knows, each with its `name`. An fp is both an sf and a p."""
-    names = {
-        text: [name for name, words in _WORDS.items() if re.search(words, text.casefold().strip("()[]. "))]
-        for text in set(signs["text"])
-    }
+    said = {text: _NO_SIGN.sub("", text.casefold()).strip("()[]. ") for text in set(signs["text"])}
+    names = {text: [name for name, words in _WORDS.items() if re.search(words, said[text])] for text in said}
     table = signs.assign(name=signs["text"].map(names)).explode("name").dropna(subset="name")
     return table.drop_duplicates(["part", "name", "start"]).sort_values("start", kind="stable")
 
