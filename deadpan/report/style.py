@@ -17,6 +17,10 @@ _ALPHA = 0.05
 def summary(styles: Styles) -> list[str]:
     best, p = styles.models.iloc[0], format_p(styles.p)
     verdict = "The styles differ" if styles.p <= _ALPHA else "No difference between the styles was found"
+    if max(styles.p, styles.repertoire_p) <= _ALPHA:
+        verdict = (
+            "The labels' recordings differ, but so does their choice of pieces, which may be the whole cause"
+        )
     return [
         f"{verdict} (p {p if p.startswith('<') else f'= {p}'}, from {len(styles.null):,} shuffles of the labels, "
         f"allowing for the search; models tried: {len(styles.models)}).",

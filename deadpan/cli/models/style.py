@@ -47,7 +47,7 @@ def style(
 
     with cluster(scheduler):
         styles = model_style(labels, states=range(states[0], states[1] + 1), output=output, **options)
-    keys = ("labels", "held_out", "accuracy", "chance", "p", "models", "fits", "remarks")
+    keys = ("labels", "held_out", "accuracy", "chance", "p", "repertoire_p", "models", "fits", "remarks")
     emit(
         as_json,
         {key: getattr(styles, key) for key in keys},

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import deadpan
 from deadpan.analysis.production.style import features, hmm
 from deadpan.analysis.production.style.design import Design
 from deadpan.analysis.production.style.search import classify_styles
@@ -13,6 +14,7 @@ from deadpan.analysis.production.style.separation import p_values, separation
 from deadpan.core.errors import DeadpanError
 from deadpan.music.corpora.mazurkabl import MazurkaBL
 from deadpan.music.curves import Curves
+from deadpan.report.style import summary
 
 
 def simulated(performer, piece, rng, rubato=0.1, beats=60):
@@ -138,7 +140,7 @@ def test_a_copy_under_another_name_is_left_out():
 
 
 def test_few_performers_and_unshared_pieces_are_remarked_on():
-    recordings = [replace(c, piece=c.piece + schools([c])[0]) for c in pianists([0.1, 0.2] * 2)]
+    recordings = [replace(c, piece=c.piece + c.performer) for c in pianists([0.1, 0.2] * 2)]
     styles = classify(recordings, schools(recordings))
     assert styles.p > 0.2
     assert "repertoire" in styles.remarks[0] and "so few performers" in styles.remarks[1]
@@ -173,3 +175,38 @@ def test_more_takes_by_one_performer_do_not_make_a_style():
         found = np.array([separation(each[drawn], prior, design, labellings) for each, prior in shared])
         rejected.append(p_values(found[:, 0], found[:, 1:]).min() <= 0.05)
     assert np.mean(rejected) == pytest.approx(0.05, abs=0.021)
+
+
+def without_style(plays, seed=0):
+    """Twelve simulated performers in two schools. Only the pieces differ, and `plays` deals them."""
+    rng = np.random.default_rng(seed)
+    pieces = [rng.normal(0, sd, 60) for sd in (0.1, 0.1, 0.03, 0.3)]
+    times = {
+        (n, k): np.exp(pieces[k] + rng.normal(0, 0.04, 60)).cumsum() for n in range(12) for k in plays(n)
+    }
+    recordings = [
+        Curves.from_table(pd.DataFrame({"time_s": t}), name=f"{n}-{k}", performer=str(n), piece=str(k))
+        for (n, k), t in times.items()
+    ]
+    return deadpan.classify_styles(recordings, [str(n % 2) for n, _ in times], states=[2], permutations=199)
+
+
+def test_a_piece_that_one_school_has_to_itself_is_no_style():
+    found = [without_style(lambda n: (0, 1, 2 + n % 2), seed) for seed in range(10)]
+    assert sum(styles.p <= 0.05 for styles in found) <= 2
+    assert found[0].remarks[0] == "Left out, as only one label plays them: 2, 3."
+    with pytest.raises(DeadpanError, match="cannot be told from its repertoire"):
+        without_style(lambda n: [n % 2])
+
+
+def test_no_style_is_claimed_where_the_schools_favour_different_pieces():
+    styles = without_style(lambda n: (0, 2, 3) if n < 2 else (0, 2 + n % 2))
+    assert styles.p <= 0.05 and "choice of pieces" in summary(styles)[0]
+
+
+@pytest.mark.parametrize("performer", ["0", "someone else"])
+def test_an_exact_copy_is_left_out_however_short_and_few_the_recordings(performer):
+    recordings = [simulated(str(n), "", np.random.default_rng(n)) for n in range(4)]
+    recordings.append(replace(recordings[0], name="again", performer=performer))
+    styles = classify(recordings, ["a", "a", "b", "b", "a"])
+    assert len(styles.fits) == 4 and "no piece is named" in styles.remarks[0]

@@ -75,15 +75,28 @@ class Design:
         return np.where(self.group == np.arange(self.groups)[:, None], -1, self.label)
 
 
+def _identical(recordings: Sequence[Curves]) -> list[tuple[str, str]]:
+    """The same timing to the millisecond needs no search, unless it is a metronome's."""
+    seen: dict[bytes, str] = {}
+    timed = ((curves.name, np.rint(1000 * np.diff(curves.time_s))) for curves in recordings)
+    pairs = ((seen.setdefault(ms.tobytes(), name), name) for name, ms in timed if len(np.unique(ms)) > 4)
+    return [(first, name) for first, name in pairs if first != name]
+
+
 def copies(recordings: Sequence[Curves]) -> dict[int, int]:
-    """Each recording that all but repeats an earlier one under another performer's name, and that one."""
+    """Each recording that all but repeats an earlier one, and that one.
+
+    A performer's own reissues matter only with a single piece: otherwise they are held out together.
+    """
     by_piece: dict[str, list[Curves]] = {}
     for index in sorted(range(len(recordings)), key=lambda n: (recordings[n].year or 0, recordings[n].name)):
         by_piece.setdefault(recordings[index].piece, []).append(replace(recordings[index], name=str(index)))
     found: dict[int, int] = {}
-    for piece, alike in by_piece.items():
-        if piece and 2 <= len(alike) <= MOST_PERFORMANCES and min(map(len, alike)) >= FEWEST_EVENTS:
-            for pair in find_copies(Panel.of(alike)).itertuples():
-                if pair.performer_a != pair.performer_b:
-                    found.setdefault(int(pair.b), int(pair.a))
+    for alike in by_piece.values():
+        pairs = _identical(alike)
+        if 2 <= len(alike) <= MOST_PERFORMANCES and min(map(len, alike)) >= FEWEST_EVENTS:
+            pairs += find_copies(Panel.of(alike))[["a", "b"]].to_numpy().tolist()
+        for first, copy in ((int(a), int(b)) for a, b in pairs):
+            if len(by_piece) == 1 or recordings[first].performer != recordings[copy].performer:
+                found.setdefault(copy, first)
     return found

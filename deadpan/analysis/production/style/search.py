@@ -11,6 +11,7 @@ import pandas as pd
 from deadpan.analysis.production.style import features
 from deadpan.analysis.production.style.design import Design, copies
 from deadpan.analysis.production.style.hmm import model, shared_statistics
+from deadpan.analysis.production.style.repertoire import repertoire_p, telltale_pieces, with_pieces
 from deadpan.analysis.production.style.separation import p_values, separation
 from deadpan.core.errors import DeadpanError
 from deadpan.core.parallel import parallel_map
@@ -29,6 +30,7 @@ class Styles:
 
     `accuracy` is the mean over labels of the share of recordings classified rightly, where the features and
     states too are chosen without the recording's group. `null` is the search's best in each shuffle.
+    `repertoire_p` is the same test of which pieces the labels play.
     """
 
     held_out: str
@@ -39,6 +41,7 @@ class Styles:
     likelihoods: pd.DataFrame
     null: Floats
     remarks: list[str]
+    repertoire_p: float
 
     @property
     def p(self) -> float:
@@ -101,17 +104,19 @@ def _remarks(table: pd.DataFrame, design: Design, shuffles: Ints) -> list[str]:
     return remarks
 
 
-def _without_copies(
-    recordings: Sequence[Curves], labels: Sequence[str]
-) -> tuple[list[Curves], list[str], list[str]]:
-    """A copy under another name would be on both sides of a split. Also sorts, so that order does not matter."""
+def _usable(recordings: Sequence[Curves], labels: Sequence[str]) -> tuple[list[Curves], list[str], list[str]]:
+    """Without what would be on both sides of a split. Also sorts, so that order does not matter."""
+    recordings, remarks = with_pieces(recordings)
     found = copies(recordings)
     pairs = [(recordings[copy], recordings[original]) for copy, original in found.items()]
     listing = "; ".join(f"{a.name} ({a.performer}) of {b.name} ({b.performer})" for a, b in pairs)
     kept = sorted(
         set(range(len(labels))) - set(found), key=lambda n: (recordings[n].piece, recordings[n].name)
     )
-    remarks = [f"Left out as copies of other performers' recordings: {listing}."] if found else []
+    remarks += [f"Left out as copies of other recordings: {listing}."] * bool(found)
+    if telltale := telltale_pieces([recordings[n] for n in kept], [labels[n] for n in kept]):
+        kept = [n for n in kept if recordings[n].piece not in telltale]
+        remarks.append(f"Left out, as only one label plays them: {', '.join(telltale)}.")
     return [recordings[n] for n in kept], [str(labels[n]) for n in kept], remarks
 
 
@@ -141,7 +146,7 @@ def classify_styles(
             f"Loudness comes from different sources ({', '.join(sorted(units))}), "
             "which the models would tell apart. Measure all the recordings in one way."
         )
-    recordings, labels, remarks = _without_copies(recordings, labels)
+    recordings, labels, remarks = _usable(recordings, labels)
     design, sequences = Design.of(recordings, labels), features.sequences(recordings)
     if (beats := sum(map(len, sequences))) < 2 * sizes[-1]:
         raise DeadpanError(f"{beats} beats are too few for {sizes[-1]} states. Ask for fewer states.")
@@ -187,4 +192,5 @@ def classify_styles(
         likelihoods,
         shuffled.max(axis=0),
         remarks + _remarks(table, design, shuffles),
+        repertoire_p(table["piece"], design, shuffles),
     )
