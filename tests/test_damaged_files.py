@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import deadpan
 from deadpan import DeadpanError
 from deadpan.core.tables import read_cells, typed_table
-from deadpan.music.annotations import labelled_bars, read_annotations
+from deadpan.music.annotations import read_annotations
+from deadpan.music.mark_columns import labelled_bars
 from deadpan.music.midi import midi_bytes, read_midi
 from deadpan.music.rhythm.rules import DEFAULT_RULES, read_rules
 from deadpan.music.scorefile import read_score

@@ -30,10 +30,17 @@ def wav_bytes(audio: Audio, rate: int, gain_db: float = 0) -> bytes:
     return buffer.getvalue()
 
 
+class _InOrder(soundfile.SoundFile):
+    """soundfile seeks after each read if it may, which garbles the next frames of an MP3."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 @contextmanager
 def open_audio(path: Path, limit_s: int) -> Iterator[soundfile.SoundFile]:
     try:
-        with soundfile.SoundFile(path) as file:
+        with _InOrder(path) as file:
             limits.require_within(path, file.frames / file.samplerate, limit_s, "s")
             if not file.frames:
                 raise DeadpanError(f"{path} holds no sound.")

@@ -13,14 +13,16 @@ import pandas as pd
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import AUDIO_SUFFIXES
 from deadpan.music.alignment import read_aligned
-from deadpan.music.annotations import ANNOTATION_SUFFIXES, labelled_bars, read_annotations
+from deadpan.music.annotations import ANNOTATION_SUFFIXES, read_annotations
 from deadpan.music.curves import Curves, Per, score_events, timed_events
 from deadpan.music.loudness.measure import UNITS, Measure, loudness_at_events
+from deadpan.music.mark_columns import labelled_bars
 from deadpan.music.repair import detours
 from deadpan.music.score import Score
 from deadpan.music.scorefile import MIDI_SUFFIXES
 from deadpan.music.streaming import stream_audio
 
+_DOUBLE_TAP = 0.2  # of the beats around it
 _KINDS = {"midi": MIDI_SUFFIXES, "marks": ANNOTATION_SUFFIXES, "audio": AUDIO_SUFFIXES}
 _KIND_OF = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes}
 
@@ -53,13 +55,15 @@ def _files(paths: Iterable[Path]) -> Iterable[Path]:
 
 
 def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source]:
-    """Files that share a name are one performance, in one folder or in a folder for each kind.
+    """Files that share a name are one performance, in one folder or in one of marks and one of recordings.
 
     The performer is the folder, if they lie in several, and else the name without its closing number.
     """
     files = dict.fromkeys(file.absolute() for file in _files(paths) if not (skip and file.samefile(skip)))
-    folders = {kind: {f.parent for f in files if _KIND_OF[f.suffix.lower()] == kind} for kind in _KINDS}
-    by_folder = any(len(found) > 1 for found in folders.values())
+    midi, marks, audio = ([f for f in files if _KIND_OF[f.suffix.lower()] == kind] for kind in _KINDS)
+    paired = {f.stem.casefold() for f in marks} & {f.stem.casefold() for f in audio}
+    parts = [marks + midi, audio] if paired else [list(files)]
+    by_folder = any(len({file.parent for file in part}) > 1 for part in parts)
     groups: dict[tuple[Path | None, str], dict[str, Path]] = defaultdict(dict)
     for file in files:
         group, kind = (
@@ -79,6 +83,24 @@ def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source
     return sources
 
 
+def _require_in_step(events: pd.DataFrame, path: Path, labelled: pd.Series | None) -> None:
+    """A mark too many can make up for one too few, and every beat between them is then the wrong one."""
+    period = events["time_s"].diff() / events["position_beats"].diff()
+    doubled = period < _DOUBLE_TAP * period.rolling(9, 1, center=True).median()
+    for at in events.index[doubled]:
+        raise DeadpanError(
+            f"{path}: the mark at {events['time_s'][at]:g} s is too close to the one before. If it is a double tap, "
+            "delete it and add the mark that was missed; if not, move it."
+        )
+    # Labels that never agreed with the score come from a counter that was merely left running.
+    if labelled is not None and (agree := labelled == events["beat"])[:4].all() and not agree.all():
+        time_s, label, bar, beat = events.loc[agree.idxmin(), ["time_s", "label", "bar", "beat"]]
+        raise DeadpanError(
+            f"{path}: the mark at {time_s:g} s is labelled {label}, but falls on beat {beat + 1:g} of bar {bar} in "
+            "the score. Look for a missing or extra mark there, or delete the labels."
+        )
+
+
 def _marked(path: Path, rate: int | None, score: Score | None, per: Per) -> pd.DataFrame:
     """With a score, the number of marks says whether they are its beats, its onsets or its bars."""
     marks = read_annotations(path, rate)
@@ -93,6 +115,8 @@ def _marked(path: Path, rate: int | None, score: Score | None, per: Per) -> pd.D
             f"{len(beats)} beats and {len(grids['bar'])} downbeats. Add or delete marks, or leave out --score."
         )
     events = grids[kind].reset_index(drop=True).join(marks)
+    if kind != "note":
+        _require_in_step(events, path, labelled_bars(marks["label"]).get("beat") if kind == "beat" else None)
     if (kind, per) == ("note", "beat") and "loudness" not in marks:
         return timed_events(score, per, events.assign(doubtful=False))
     return events

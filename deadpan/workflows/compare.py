@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -33,6 +34,23 @@ class Comparison:
         return "\n".join([*self.findings, f"Wrote {self.report}."])
 
 
+def _require_same_marks(curves: Sequence[Curves]) -> None:
+    """Only their order pairs the marks, so one mark too few would shift everything after it."""
+    if len({len(each) for each in curves}) > 1:
+        counts = ", ".join(f"{each.name} has {len(each)}" for each in curves)
+        raise DeadpanError(
+            f"The files differ in their number of marks: {counts}. Mark the same events in each."
+        )
+    for pair in pairwise(each for each in curves if each.beat.any()):
+        one, other = pair
+        if (apart := (one.bar != other.bar) | (one.beat != other.beat)).any():
+            at = apart.argmax()
+            labels = " but ".join(f"{each.bar[at]}.{each.beat[at] + 1:g} in {each.name}" for each in pair)
+            raise DeadpanError(
+                f"Mark {at + 1} is labelled {labels}. Mark the same events, and label them alike."
+            )
+
+
 def performance_curves(
     files: Sequence[StrPath],
     *,
@@ -46,12 +64,8 @@ def performance_curves(
     sources = find_sources(map(Path, files), skip=Path(score) if score else None)
     piece = Path(score).stem if score else ""
     curves = read_batch([(source, written, piece) for source in sources], per, measure, full_scale_spl)
-    # Only their order pairs the marks, so one mark too few would shift everything after it.
-    if not score and len({len(each) for each in curves}) > 1:
-        counts = ", ".join(f"{each.name} has {len(each)}" for each in curves)
-        raise DeadpanError(
-            f"The files differ in their number of marks: {counts}. Mark the same events in each."
-        )
+    if not score:
+        _require_same_marks(curves)
     return curves
 
 

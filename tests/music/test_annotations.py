@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from deadpan.core.errors import DeadpanError
-from deadpan.music.annotations import labelled_bars, read_annotations
+from deadpan.music.annotations import read_annotations
+from deadpan.music.mark_columns import labelled_bars
 
 
 def read(tmp_path, text, name="marks.txt", rate=None):
@@ -24,6 +25,9 @@ def read(tmp_path, text, name="marks.txt", rate=None):
         "2.0,2.1,3\n0.5,1.1,1\n1.25,1.2,2\n",
         "0.5,1.1,\n1.25,1.2,\n2.0,2.1,\n",
         "time,label,note\n0.5,1.1,late\n1.25,1.2,\n2.0,2.1,\n",
+        "Time (ms),label\n500,1.1\n1250,1.2\n2000,2.1\n",
+        "Bar,Beat,Time\n1,1,0.5\n1,2,1.25\n2,1,2\n",
+        "0.5\t0.5\t1.1\n\\\t100\t2000\n1.25\t1.25\t1.2\n2.0\t2.0\t2.1\n",
         "FRAME,LABEL\n22050,1.1\n55125,1.2\n88200,2.1\n",
     ],
 )
@@ -35,6 +39,32 @@ def test_marks_read_the_same_however_they_were_saved(tmp_path, text):
 @pytest.mark.parametrize("text", ["0.5,7,120\n1.0,8,96\n1.5,9,104\n", "0.5,120,7\n1.0,96,8\n1.5,104,9\n"])
 def test_bar_numbers_are_told_from_whole_values_on_either_side(tmp_path, text):
     assert read(tmp_path, text)["label"].tolist() == ["7", "8", "9"]
+
+
+@pytest.mark.parametrize(
+    ("top", "row", "loud"),
+    [
+        ("Bylsma 1979, onsets", "{t},{label}", False),
+        ("Bylsma 1979, onsets", "{t},{db}", False),
+        ("Sarabande, second take", "{t},{label}", False),
+        ("Section,Time", "{label},{t}", False),
+        ("Inter-onset interval,Time", "0.{db},{t}", False),
+        ("Takt;Zeit", "{label};{t}", False),
+        ("bar.beat,t (s)", "{label},{t}", False),
+        ("Timing and dynamics study", "{t},{label}", False),
+        ("Timing and dynamics study\ntime,tempo,label", "{t},{db},{label}", False),
+        ("# recorded at -6 dB", "{t}\t{t}\t{label}", False),
+        ("Time,dB\n(s),(SPL)", "{t},{db}", True),
+        ("time,level_db", "{t},{db} dB", True),
+        ("time,dynamics,dB", "{t},pp,{db}", True),
+        ("###data-type:\tGlobal Beat Dynamics", "{t}\t{db}", True),
+    ],
+)
+def test_neither_a_title_nor_a_heading_picks_the_wrong_column(tmp_path, top, row, loud):
+    times, levels = [1.0, 1.52, 2.1, 2.65, 3.15, 3.85, 4.37], [60, 62, 65, 61, 70, 58, 66]
+    rows = [row.format(t=t, db=levels[n], label=f"{n // 3 + 1}.{n % 3 + 1}") for n, t in enumerate(times)]
+    marks = read(tmp_path, "\n".join([top, *rows]))
+    assert marks["time_s"].tolist() == times and list(marks.get("loudness", [])) == levels * loud
 
 
 def test_a_layer_file(tmp_path):
@@ -60,6 +90,8 @@ def test_a_layer_file(tmp_path):
         ("500\n1000\n1500\n", 44100, "unit is unclear"),
         ("2,165\n4,547\n6,71\n", 44100, "unit is unclear"),
         ("0.5,7,1\n1.0,8,2\n1.5,9,3\n", None, "several columns that could number the bars"),
+        ("Mesure,Instant\n1.1,0.5\n1.2,1.0\n2.1,1.5\n2.2,2.0\n", None, "counts bars and beats"),
+        ("time\n0:01.000\n", None, "line 2: '0:01.000' is not a time"),
         ("VALUE,LABEL\n4\n4.2\n", None, "no times"),
     ],
 )

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pyloudnorm
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
 from deadpan.core.errors import DeadpanError
 from deadpan.music.loudness.r128 import integrated_lufs, momentary_lufs
 from deadpan.music.loudness.sones import sones
-from deadpan.music.streaming import overlapping
+from deadpan.music.streaming import overlapping, stream_audio
 
 
 def tone(hz, level_dbfs, seconds, rate=32000):
@@ -130,3 +131,18 @@ def test_silence_and_very_short_sounds():
 def test_bad_input_is_refused(sound, level, message):
     with pytest.raises(DeadpanError, match=message):
         sones(sound, 48000, level)
+
+
+def test_the_third_of_four_channels_is_a_surround():
+    tone = np.sin(np.arange(48000) / 8)[:, None] / 10
+    front, rear = (momentary_lufs(tone * np.eye(4)[n], 48000)["loudness"].iloc[-1] for n in (0, 2))
+    assert rear - front == pytest.approx(1.5, abs=0.01)
+
+
+@pytest.mark.parametrize("rate", [22050, 44100])
+def test_an_mp3_in_blocks_is_the_mp3_read_whole(tmp_path, rate):
+    soundfile.write(
+        path := tmp_path / "tone.mp3", np.sin(np.arange(5 * rate) * 2 * np.pi * 440 / rate) / 10, rate
+    )
+    blocks = np.concatenate(list(stream_audio(path)[0]))
+    np.testing.assert_allclose(blocks, soundfile.read(path, always_2d=True)[0], atol=1e-6)

@@ -44,6 +44,7 @@ def momentary_lufs(sound: Sound, rate: int) -> pd.DataFrame:
     first = _PER_SECOND - round(WINDOW_S * _PER_SECOND) + 1
     values = []
     for part in overlapping(sound, 30 * rate, rate):
+        part = np.insert(part, 2, 0, axis=1) if part.shape[1] == 4 else part  # four channels have no centre
         meter, count = _meter(rate, part.shape[1]), (len(part) - 2 * rate) * _PER_SECOND // rate
         meter.integrated_loudness(part.astype(float))
         values += meter.blockwise_loudness[first : first + count]

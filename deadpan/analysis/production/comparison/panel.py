@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -28,6 +28,17 @@ def _tempo(curves: Curves) -> Floats:
     return np.append(np.where(trusted, np.round(60 * np.diff(span, axis=0)[0] / seconds, 6), np.nan), np.nan)
 
 
+def _on(curves: Curves, shared: Floats) -> Curves:
+    """Loudness is a peak until the next event, so an event takes in those that are dropped after it."""
+    if len(curves) == len(shared):
+        return curves
+    at = np.searchsorted(curves.position_beats, shared)
+    # The last interval is unknown, and taken to be as long as the one before.
+    peaks = np.fmax.reduceat(curves.loudness[: 2 * at[-1] - at[-2]], at)
+    remark = f"Only the {len(shared)} events that every performance has are compared."
+    return replace(curves.select(at), loudness=peaks, remarks=(*curves.remarks, remark))
+
+
 @dataclass(frozen=True, eq=False)
 class Panel:
     """`tempo` and `loudness` have a row per event and a column per performance, NaN where doubtful."""
@@ -51,7 +62,7 @@ class Panel:
             raise DeadpanError(
                 f"The performances share {len(shared)} events. {FEWEST_EVENTS} to {MOST_EVENTS} can be compared."
             )
-        kept = {curves.name: curves.select(np.isin(curves.position_beats, shared)) for curves in performances}
+        kept = {curves.name: _on(curves, shared) for curves in performances}
         events = next(iter(kept.values())).to_frame()[["bar", "beat", "position_beats"]]
         # A bar that is repeated keeps its number, so bars are also counted as they are played.
         events = events.assign(played_bar=(events["bar"].diff().ne(0) | events["beat"].diff().le(0)).cumsum())
