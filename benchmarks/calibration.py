@@ -30,6 +30,8 @@ SCENARIOS = {
     "power: d′ 1 falls to 0.5 in one condition": (THESIS, effects((1, 0.5, 1))),
     "null: listener-by-condition SD 0.3": (THESIS, effects(within_sd=0.3)),
     "null: 4 performers, pair-by-condition SD 0.3": (THESIS._replace(performers=4), effects(pair_sd=0.3)),
+    "null: 3 pieces, piece-by-condition SD 0.3": (THESIS._replace(excerpts=3), effects(excerpt_sd=0.3)),
+    "null: near the ceiling, d′ 4": (THESIS, effects((4, 4, 4), excerpt_sd=0.3)),
 }
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from deadpan.analysis.perception.default_model import SEPARATION_PRIOR_SD
 from deadpan.analysis.perception.glmm.inference import ALPHA
 from deadpan.analysis.perception.paradigms import ParadigmResults
 from deadpan.analysis.perception.sensitivity import Sensitivity
@@ -103,8 +102,7 @@ def caveats(sensitivity: Sensitivity | ParadigmResults) -> list[str]:
         notes.append("No column is mapped to excerpt, so the results hold for these stimuli only.")
     if sensitivity.shrunk:
         notes.append(
-            "In some condition every trial of one kind got the same answer, which makes d′ "
-            f"infinite. A weak normal prior (SD {SEPARATION_PRIOR_SD}) keeps the estimates finite; read large "
-            "values as lower bounds."
+            "In some condition all or nearly all trials of one kind got the same answer, so the data set hardly any "
+            "upper limit to d′. A weak normal prior keeps the estimates finite; read large values as lower bounds."
         )
     return [*notes, "An effect that is not clear may still exist: its interval shows how large it could be."]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from deadpan.analysis.perception.default_model import PRIOR_METHOD
 from deadpan.analysis.perception.glmm.inference import ALPHA
 from deadpan.analysis.perception.paradigms import ParadigmResults, analyse_paradigm
 from deadpan.analysis.perception.responses import Responses
@@ -86,7 +87,7 @@ def paradigm_part(responses: Responses) -> Part:
     method = (
         f"Responses were analysed with {words.model}. Tests are two-sided t tests on the probit scale, with "
         "Satterthwaite's degrees of freedom and Holm's correction."
-    )
+    ) + f" {PRIOR_METHOD}" * results.shrunk
     by = {
         "conditions": ["condition"],
         "groups": ["group", "condition"],
@@ -104,6 +105,7 @@ def paradigm_part(responses: Responses) -> Part:
         model: list[Block] = [
             Text(method),
             Text(fit.formula, "code"),
+            *(Text(message, "note") for message in fit.messages),
             estimates_table("conditions", "Each condition", results.conditions),
             *[estimates_table("contrasts", "Planned contrasts, on the probit scale", results.contrasts)]
             * bool(len(results.contrasts)),

@@ -72,7 +72,7 @@ def _fit(table: pd.DataFrame, columns: list[str], slopes: list[str]) -> GlmmFit:
     items = [name for name in ("takes", "pair") if table[name].nunique() <= _MOST_ITEMS][:1]
     terms += [f"(1 | {name})" for name in ("excerpt", *items) if several(name)]
     fixed = ["0 + condition" if several("condition") else "1", *slopes]
-    return fit_or_shrink(probit_model(" + ".join(fixed), terms, table))
+    return fit_or_shrink(probit_model(" + ".join(fixed), terms, table), in_cells=False)
 
 
 def _picks(fit: GlmmFit, names: Sequence[str]) -> Floats:

@@ -1,16 +1,24 @@
 """The default probit mixed model of a two-answer task: its table, its formula, and its fit."""
 
+import re
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
 from deadpan.analysis.perception.glmm.design import build_design
 from deadpan.analysis.perception.glmm.fit import Model, Separation
+from deadpan.analysis.perception.glmm.prior import Prior
 from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats
 from deadpan.study.rows import UNKNOWN_GROUP
 
-SEPARATION_PRIOR_SD = 2.5
+PRIOR = Prior(sd=2.5, spread_sd=0.35, apart_sd=1.5)
+PRIOR_METHOD = (
+    f"As some rates were at or near 0 or 1, the fit had normal priors, with SD {PRIOR.sd} on the conditions' mean, "
+    f"{PRIOR.apart_sd} on their departures from it and {PRIOR.spread_sd} on the random effects' SDs (probit scale)."
+)
 ONE_CONDITION = "all"
 
 
@@ -85,9 +93,32 @@ def most_df(table: pd.DataFrame) -> float:
     return table["participant"].nunique() - 1 or np.inf
 
 
-def fit_or_shrink(model: Model, successes: Floats | None = None) -> GlmmFit:
-    """Under separation a weak prior keeps the estimates finite, and the fit's `prior_sd` says so."""
-    try:
-        return model.fit(successes)
-    except Separation:
-        return model.fit(successes, prior_sd=SEPARATION_PRIOR_SD)
+def _is_near_ceiling(model: Model, successes: Floats | None) -> bool:
+    """Whether some kind of trial got one of the answers only a handful of times."""
+    design = model.design
+    kind = np.unique(design.x, axis=0, return_inverse=True)[1][design.cells]
+    yes, total = (
+        np.bincount(kind, n) for n in (design.successes if successes is None else successes, design.trials)
+    )
+    return bool((np.minimum(yes, total - yes) < np.minimum(10, total / 10)).any())
+
+
+def _is_unsteady(fit: GlmmFit) -> bool:
+    spreads = (abs(term.root[0, 0]) / (1 + (term.names == ["signal"])) for term in fit.random_effects)
+    df = fit.satterthwaite(np.eye(len(fit.names)))[1]
+    return not fit.converged or max(spreads, default=0) > 0.5 or df.min() < 3
+
+
+def fit_or_shrink(model: Model, successes: Floats | None = None, *, in_cells: bool = True) -> GlmmFit:
+    """Under separation, or where a few errors would decide the variances, weak priors steady the fit.
+
+    Its `prior_sd` says so. Without `in_cells` the predictors are continuous, and only separation counts.
+    """
+    with suppress(Separation):
+        fit = model.fit(successes)
+        if not (in_cells and _is_unsteady(fit) and _is_near_ceiling(model, successes)):
+            return fit
+    kinds = [
+        re.sub(r"^(condition|cell).*?(:signal)?$", r"\1\2", name, flags=re.DOTALL) for name in model.names
+    ]
+    return model.fit(successes, prior=PRIOR._replace(kinds=kinds))

@@ -34,7 +34,9 @@ def compare_groups(
     if not fit.converged:
         notes.append("The model of the groups did not converge, so its numbers cannot be trusted.")
     if fit.prior_sd:
-        notes.append("In some group a rate is 0 or 1, so a weak prior keeps the groups' estimates finite.")
+        notes.append(
+            "In some group a rate is at or near 0 or 1, so weak priors steady the groups' estimates."
+        )
     tables = Tables(fit, task, max(table["participant"].nunique() - len(names), 1), margin)
     weights = against_first(len(names)).repeat(len(conditions), axis=1) / len(conditions)
     return (

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from deadpan.analysis.perception.default_model import (
-    SEPARATION_PRIOR_SD,
+    PRIOR_METHOD,
     fit_or_shrink,
     fixed_terms,
     model_table,
@@ -73,7 +73,7 @@ class Sensitivity:
             "Responses were analysed with a probit model (maximum likelihood, Laplace approximation), with the "
             f"signal (“{self.signal}”) coded ±0.5, which gives each condition a d′ and a criterion c.": True,
             f"They varied at random over {over}, without correlations ({self.fit.formula}).": over,
-            f"As some rates were 0 or 1, the coefficients had a normal prior of SD {SEPARATION_PRIOR_SD}.": self.shrunk,
+            PRIOR_METHOD: self.shrunk,
             "Estimates and planned contrasts were tested with two-sided t tests on Satterthwaite's degrees of "
             f"freedom, at most the number of listeners less one, with Holm's correction (α = {ALPHA}).": True,
             "Same/different d′ was derived by the delta method, and a difference in sensitivity was claimed only "

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +94,19 @@ def test_a_perfect_listener_gets_an_answer():
     trials = plain([1], 20)
     result = estimate_sensitivity(trials.assign(response=trials["correct_answer"]))
     assert result.shrunk and 2 < rows(result.conditions)["estimate"][0] < 8
+
+
+@pytest.mark.parametrize(
+    ("excerpts", "conditions", "slips"), [(2, 3, 0), (2, 8, 0), (2, 3, 0.01), (5, 3, 0.03)]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_listeners_who_are_nearly_always_right_are_not_said_to_guess(excerpts, conditions, slips, seed):
+    cells = itertools.product(range(20), range(excerpts), range(conditions), ["same", "different"])
+    trials = pd.DataFrame(cells, columns=["participant", "excerpt", "condition", "correct_answer"])
+    wrong = np.random.default_rng(seed).random(len(trials)) < slips
+    said = np.where((trials["correct_answer"] == "same") ^ wrong, "same", "different")
+    found = estimate_sensitivity(trials.assign(response=said)).conditions.query("measure == 'dprime_yesno'")
+    assert (found["estimate"] > 3).all() and (found["p_holm"] < 0.05).all()
 
 
 def test_a_table_with_only_listeners_and_answers():

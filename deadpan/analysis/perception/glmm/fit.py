@@ -12,6 +12,7 @@ from deadpan.analysis.perception.glmm.design import Design, RandomTerm, build_de
 from deadpan.analysis.perception.glmm.laplace import Laplace
 from deadpan.analysis.perception.glmm.links import LINKS, Link
 from deadpan.analysis.perception.glmm.optimise import Optimum, maximise
+from deadpan.analysis.perception.glmm.prior import Prior
 from deadpan.analysis.perception.glmm.result import GlmmFit, RandomEffects
 from deadpan.analysis.perception.glmm.separation import Separation, separated_cells
 from deadpan.core.errors import DeadpanError, suggest
@@ -76,22 +77,24 @@ class Model:
         x = design.x.take(self.kept, 1).dot(self.back)
         self.laplace = Laplace([term for term, _ in self.terms], x, design.offset, trials, link)
 
-    def fit(self, successes: Floats | None = None, *, prior_sd: float | None = None) -> GlmmFit:
+    def fit(self, successes: Floats | None = None, *, prior: Prior | None = None) -> GlmmFit:
         """`successes` has one count for each row that the design kept. Raises `Separation`."""
         design, laplace, back, fixed = self.design, self.laplace, self.back, len(self.back)
         yes, total = design.successes if successes is None else successes, design.trials
         laplace.successes = np.bincount(design.cells, yes).astype(float)
-        laplace.precision = back.T @ back / prior_sd**2 if prior_sd else None
+        laplace.precision = prior and prior.precision(back, len(laplace.diagonal))
         best = maximise(laplace)
         gamma, theta = best.point.parameters[:fixed], best.point.parameters[fixed:]
         covariance = best.covariance[:fixed, :fixed]
         vague = bool(best.flat.size) and np.abs(best.flat[:fixed]).max() > 0.01
         if vague:
             covariance = covariance + 1e6 * best.flat[:fixed] @ best.flat[:fixed].T
-        if not prior_sd and (covariance.trace() > 300 or not best.converged):
+        if not prior and (covariance.trace() > 300 or not best.converged):
             self._refuse_separation()
         estimates = back.dot(gamma)
-        loglik = best.point.value + (estimates.dot(estimates) / (2 * prior_sd**2) if prior_sd else 0)
+        loglik = best.point.value
+        if laplace.precision is not None:
+            loglik += float(best.point.parameters @ laplace.precision @ best.point.parameters) / 2
         if total.max() > 1:
             loglik += (gammaln(total + 1) - gammaln(yes + 1) - gammaln(total - yes + 1)).sum()
         random_effects, messages = self._random_effects(best)
@@ -114,7 +117,7 @@ class Model:
             estimates=estimates,
             covariance=lever.dot(back.T),
             random_effects=random_effects,
-            prior_sd=prior_sd,
+            prior_sd=prior and prior.sd,
             converged=converged,
             messages=self.notes + messages,
             theta_covariance=best.covariance[fixed:, fixed:],
@@ -195,10 +198,13 @@ def fit_glmm(
 ) -> GlmmFit:
     """Fit a binomial mixed model, as lme4's `glmer` does. Raises `Separation` if an estimate is infinite.
 
-    `prior_sd` puts a normal prior on each fixed effect, which keeps separated estimates finite.
+    `prior_sd` puts a normal prior on each fixed effect, which keeps separated estimates finite. One a
+    fifth as wide on the random terms' SDs keeps the effects from moving into those.
     """
     if not isinstance(data, pd.DataFrame):
         raise DeadpanError(
             "fit_glmm takes a formula and then a data frame. To fit a file, use deadpan.fit(file, formula)."
         )
-    return Model(build_design(formula, data), link).fit(prior_sd=prior_sd)
+    return Model(build_design(formula, data), link).fit(
+        prior=Prior(prior_sd, prior_sd / 5) if prior_sd else None
+    )

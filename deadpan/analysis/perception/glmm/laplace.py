@@ -42,7 +42,7 @@ class Point(NamedTuple):
 
 
 class Laplace:
-    """Set `successes` before use. `precision` is that of a normal prior on the fixed effects."""
+    """Set `successes` before use. `precision` is that of a normal prior on the parameters."""
 
     successes: Floats
     precision: Floats | None = None
@@ -90,10 +90,10 @@ class Laplace:
         twice = vecdot(score + residual - direct, step) - vecdot(scaled, modes)
         value = loglik + (twice - log_determinant) / 2
         by_beta = (residual + pull).dot(self.x)
-        if self.precision is not None:
-            by_beta -= beta.dot(self.precision)
-            value -= vecdot(beta.dot(self.precision), beta) / 2
         gradient = np.concatenate([by_beta, vecmat(by_sigma, jacobian)], -1)
+        if self.precision is not None:
+            gradient -= (restoring := parameters.dot(self.precision))
+            value -= vecdot(restoring, parameters) / 2
         moved = abs(step.item(idamax(step.ravel())))
         return Point(
             parameters, value, gradient, guess, guess + step, moved, modes, weights, curvature,
@@ -124,7 +124,7 @@ class Laplace:
         by_theta *= 0.5
         by_theta -= self.squares[:-1].T.dot(point.by_sigma)
         if self.precision is not None:
-            information[:fixed, :fixed] += self.precision
+            information += self.precision
         return total, information
 
     def information_slopes(self, point: Point, moves: Floats) -> Floats:
