@@ -94,6 +94,13 @@ def _bars(measures: list[Measure], edges: list[float]) -> Bars:
     return Bars(number, snap(start_quarters), snap(end_quarters), beat)
 
 
+def _length(stack: list[Measure], unit: int) -> float:
+    """A bar's length over all parts. Editors pad a voice with a hidden rest, which may run a little over."""
+    length, metre = max(measure.length for measure in stack), stack[0].metre_quarters * unit
+    sounding = max((note.start + note.length for measure in stack for note in measure.notes), default=0)
+    return metre if not length or sounding <= metre < length < metre + unit / 4 else length
+
+
 def unfolded(root: Any, path: Path, partitura: Any) -> tuple[Score, list[int], list[float]]:
     """The score, its measures in playing order, and their edges in quarters."""
     written = int(root.xpath("count(part/measure/note/pitch)"))
@@ -111,7 +118,7 @@ def unfolded(root: Any, path: Path, partitura: Any) -> tuple[Score, list[int], l
     counts = [sum(len(measure.notes) for measure in stack) for stack in stacks]
     limits.require_within(path, sum(counts[index] for index in order), limits.NOTES, "notes")
 
-    lengths = [max(m.length for m in stack) or stack[0].metre_quarters * unit for stack in stacks]
+    lengths = [_length(stack, unit) for stack in stacks]
     pick_up = lengths[0] if len(measures) > 1 and lengths[0] < measures[0].metre_quarters * unit else 0
     edges = np.cumsum([-pick_up] + [lengths[index] for index in order]).tolist()
     notes = []

@@ -26,11 +26,8 @@ class Passage:
         return np.logical_and(quarters >= self.start_quarters, quarters < self.end_quarters)
 
 
-def _beat_edge(bars: Bars, bar: int, beat: int, text: str) -> float:
-    edge = float(snap(bars.start_quarters[bar] + beat * bars.beat_quarters[bar]))
-    if not bars.start_quarters[bar] <= edge <= bars.end_quarters[bar]:
-        raise DeadpanError(f"bars = '{text}' names a beat that bar {bars.number[bar]} does not have.")
-    return edge
+def _beat_edge(bars: Bars, bar: int, beat: int) -> float:
+    return float(snap(bars.start_quarters[bar] + beat * bars.beat_quarters[bar]))
 
 
 def by_bars(bars: Bars, text: str) -> Passage:
@@ -46,20 +43,26 @@ def by_bars(bars: Bars, text: str) -> Passage:
         last, last_beat = first, first_beat
     ends = np.flatnonzero(bars.number == last)
     starts = [bar for bar in np.flatnonzero(bars.number == first) if (ends >= bar).any()]
-    if len(starts) < (playing or 1):
+    if not starts:
         raise DeadpanError(
             f"bars = '{text}' is not in the score, whose bars run from {bars.number.min()} to "
             f"{bars.number.max()} (a pick-up is bar 0)."
         )
+    # A repeat sign in mid-bar leaves the last beats to one playing of it.
+    before = 0 if first_beat is None else first_beat - 1
+    starts = [bar for bar in starts if before >= 0 and _beat_edge(bars, bar, before) < bars.end_quarters[bar]]
+    if not starts:
+        raise DeadpanError(f"bars = '{text}' names a beat that bar {first} does not have.")
+    if len(starts) < (playing or 1):
+        raise DeadpanError(
+            f"bars = '{text}' is not in the score, where those bars have no playing {playing}."
+        )
     start = starts[(playing or 1) - 1]
-    end = ends[ends >= start][0]
-    return Passage(
-        max(
-            _beat_edge(bars, start, 0 if first_beat is None else first_beat - 1, text),
-            bars.own_start_quarters[start],
-        ),
-        bars.end_quarters[end] if last_beat is None else _beat_edge(bars, end, last_beat, text),
-    )
+    end, own = ends[ends >= start][0], bars.own_start_quarters
+    stop = bars.end_quarters[end] if last_beat is None else _beat_edge(bars, end, last_beat)
+    if not own[end] < stop <= bars.end_quarters[end]:
+        raise DeadpanError(f"bars = '{text}' names a beat that bar {last} does not have.")
+    return Passage(max(_beat_edge(bars, start, before), own[start]), stop)
 
 
 def by_beats(bars: Bars, text: str) -> Passage:

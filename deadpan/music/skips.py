@@ -51,17 +51,22 @@ def skipped(performance: Performance) -> list[Passage]:
 
 def _sparing(gap: Passage, passage: Passage, score: Score) -> Passage:
     """The gap clear of the ends of a named passage, which must have been played."""
-    overlap = Passage(
-        max(gap.start_quarters, passage.start_quarters), min(gap.end_quarters, passage.end_quarters)
-    )
     inside = score.onset_quarters[passage.holds(score.onset_quarters)]
     first, last = gap.holds(inside[[0, -1]])
     if not (first or last):
         return gap
-    if (first and last) or _is_long(score, overlap):
-        bars = score.bars.number_at(inside[gap.holds(inside)])
+    # More than one note would have to be made up, with nothing beside it to time it by.
+    if len(lacking := inside[gap.holds(inside)]) > 1:
+        one, other = score.bars.number_at(lacking[[0, -1]])
+        where = (
+            f"all of bar {one}"
+            if one == other
+            else f"bars {one}-{other}"
+            if one < other
+            else f"from bar {one} back to {other}"
+        )
         raise DeadpanError(
-            f"The take does not play bars {bars[0]}-{bars[-1]} of the excerpt. Use a take that does, or choose other bars."
+            f"The take does not play {where} of the excerpt. Use a take that does, or choose other bars."
         )
     return (
         Passage(gap.start_quarters, passage.start_quarters)

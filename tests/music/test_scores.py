@@ -45,6 +45,24 @@ def test_an_upbeat_is_the_last_beat_at_every_playing(tmp_path):
     assert by_bars(score.bars, "3-4") == Passage(15, 20) and by_beats(score.bars, "9-12") == Passage(8, 12)
 
 
+def test_a_range_takes_the_playing_of_a_split_bar_that_has_its_beat(tmp_path):
+    upbeat, short = note("G", quarters=1), note("E", quarters=3) + BACK
+    path = musicxml(tmp_path / "score.xml", [upbeat, C, short, upbeat, D])
+    with pytest.raises(DeadpanError, match="a beat that bar 3 does not have"):
+        by_bars(read_score(path).bars, "1-3.1")
+    path.write_text(path.read_text().replace('number="4"', 'number="X1"'))
+    assert by_bars(read_score(path).bars, "2.4-4") == Passage(15, 20)
+
+
+def test_a_rest_that_runs_a_little_over_does_not_lengthen_its_bar(tmp_path):
+    padded = "<attributes><divisions>16</divisions></attributes>" + note("C", quarters=64)
+    padded += '<note print-object="no"><rest/><duration>1</duration></note>'
+    assert (
+        read_score(musicxml(tmp_path / "score.xml", [C, padded, note("D", quarters=64)])).onset_quarters[-1]
+        == 8
+    )
+
+
 def test_a_tie_leads_into_both_endings(tmp_path):
     start, stop = (note("C", f'<tie type="{kind}"/>') for kind in ("start", "stop"))
     score = read_score(musicxml(tmp_path / "score.xml", [start, ending("1", stop) + BACK, ending("2", stop)]))

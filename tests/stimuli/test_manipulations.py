@@ -303,6 +303,8 @@ def test_an_own_function_gets_the_same_checks(spoil, message):
         ("{ morph = 0.5 }", "another performer"),
         ("{ transpose = 60 }", "piano's keys"),
         ("[{ tempo: 2 }]", "as in a study file"),
+        ("{ melody-only = false }", "Leave the step out"),
+        ('{ scale = "tempo", cues = "velocity", amount = 0 }', "'cues' twice"),
         ("[3]", "no manipulation"),
     ],
 )

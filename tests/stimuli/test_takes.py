@@ -1,6 +1,7 @@
 """Takes that do not run cleanly from the first bar to the last."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ from deadpan.music.passage import Passage, by_bars
 from deadpan.music.performance import Performance
 from deadpan.music.scorefile import read_score
 from deadpan.stimuli import prepared
-from deadpan.stimuli.excerpts import load_takes, prepare
+from deadpan.stimuli.audit.summaries import unplayed_notes
+from deadpan.stimuli.excerpts import Take, load_takes, prepare
 from deadpan.stimuli.sources import find_sources
 from deadpan.study.folder import Study
 from tests.support.scores import BACK, musicxml, note
@@ -74,6 +76,22 @@ def test_bars_are_found_on_either_side_of_a_skipped_repeat(score):
     assert mended(play(np.where(A == 10, -1, A), B), score, "1-6")[0].pitch.tolist() == PITCH[A].tolist()
     with pytest.raises(DeadpanError, match="does not play bars 1-4"):
         mended(play(A, B), score, "1-4@2")
+
+
+@pytest.mark.parametrize(("runs", "bars"), [((A, B), "6.3-8@2"), ((A, B), "5-1.2"), ((A, A, B[:14]), "7-10")])
+def test_the_end_of_an_excerpt_is_never_made_up(score, runs, bars):
+    with pytest.raises(DeadpanError, match="does not play"):
+        mended(play(*runs), score, bars)
+
+
+def test_a_note_that_no_take_plays_is_named(score):
+    def take(performer, *missed):
+        played = mended(play(np.where(np.isin(A, missed), -1, A), B), score, "1-6")
+        return Take(SimpleNamespace(excerpt="tune", performer=performer, playing=1), *played)
+
+    assert not unplayed_notes([take("ann", 9), take("bob", 13)]) and not unplayed_notes([take("ann", 9)] * 2)
+    name = f"{'CDEFGAB'[TUNE[9] % 7]}{3 + TUNE[9] // 7}"
+    assert unplayed_notes([take("ann", 9), take("bob", 9, 13)]) == {"tune": f"{name} in bar 3"}
 
 
 def test_a_fresh_start_is_refused_only_where_it_would_leave_a_hole(score):

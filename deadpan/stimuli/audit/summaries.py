@@ -17,6 +17,7 @@ from deadpan.study.folder import Study
 from deadpan.study.manifest import Stimulus
 
 FULL_SCALE_SPL = 100
+_NOTES = ("C", "C♯", "D", "E♭", "E", "F", "F♯", "G", "A♭", "A", "B♭", "B")
 _TAKE = ["excerpt", "performer", "take"]
 
 
@@ -27,6 +28,18 @@ def note_error_table(takes: Sequence[Take]) -> pd.DataFrame:
         for error in t.errors
     ]
     return pd.DataFrame(rows, columns=[*_TAKE, "kind", "pitch", "bar", "quarters"])
+
+
+def unplayed_notes(takes: Sequence[Take]) -> dict[str, str]:
+    """By excerpt, the written notes that every take lacks, if several performers played it."""
+    found = {}
+    for excerpt in dict.fromkeys(take.source.excerpt for take in takes):
+        own = [take for take in takes if take.source.excerpt == excerpt and take.source.playing == 1]
+        lacking = [{(e.bar, e.pitch) for e in take.errors if e.kind == "missing"} for take in own]
+        if len({take.source.performer for take in own}) > 1 and (notes := set.intersection(*lacking)):
+            names = (f"{_NOTES[pitch % 12]}{pitch // 12 - 1} in bar {bar}" for bar, pitch in sorted(notes))
+            found[excerpt] = ", ".join(names)
+    return found
 
 
 def unaltered_rows(build: Build) -> list[Stimulus]:

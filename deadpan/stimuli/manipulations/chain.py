@@ -53,8 +53,12 @@ def _link(entry: str | dict[str, Any], known: Mapping[str, Manipulation], folder
         raise DeadpanError(f"the function of {name} must take (performance, context) before any options.")
     parameters = dict(signature[2:])
     first = options.pop(name)
+    if first is False:
+        raise DeadpanError(f"{name} cannot be switched off with false. Leave the step out.")
     if first is not True:
-        options[next(iter(parameters), name)] = first
+        if (key := next(iter(parameters), name)) in options:
+            raise DeadpanError(f"{name} is given its option '{key}' twice. Keep one.")
+        options[key] = first
     for key, value in options.items():
         if key not in parameters:
             raise DeadpanError(f"{name} has no option '{key}'. {suggest(key, parameters)}")
