@@ -61,6 +61,9 @@ def _cells(path: Path) -> tuple[pd.DataFrame, list[list[str]], str]:
     if first - 1 in rows and _is_spoilt(rows[first - 1], rows[first], spaced=separator == " "):
         first -= 1
     above = [row for place, row in rows.items() if place < first]
+    above = above or [
+        line[2:].split(separator) for line in lines[: first - 1] if line.startswith("# ")
+    ]  # numpy's
     body = {place: row for place, row in rows.items() if place >= first}
     width = max(map(len, body.values()))
     limits.require_within(path, width * len(body), limits.SHEET_CELLS, "cells")
@@ -77,13 +80,13 @@ def _is_spoilt(row: list[str], mark: list[str], spaced: bool) -> bool:
 def _text(path: Path, rate: int | None) -> pd.DataFrame:
     cells, above, preamble = _cells(path)
     place, names = columns.time_column(cells, above, path)
-    written, unit = cells.pop(place), names[place] if names else set()
+    written = cells.pop(place)
     times = written.map(mark_number)
     if (bad := ~(times >= 0)).any():
         raise DeadpanError(
             f"{path}, line {bad.idxmax()}: '{written[bad].iloc[0][:40]}' is not a time. Correct it or delete the line."
         )
-    if unit & columns.MILLISECONDS:
+    if names and columns.MILLISECONDS.match(names[place]):
         times /= 1000
     elif written.str.isdigit().all():
         if not rate or not times.sort_values().diff().median() >= _FEWEST_FRAMES_APART:

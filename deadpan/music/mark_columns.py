@@ -8,17 +8,11 @@ import pandas as pd
 from deadpan.core.cells import number
 from deadpan.core.errors import DeadpanError
 
-Names = list[set[str]]  # the words of each column's heading
-
-_SECONDS = {"s", "sec", "secs", "seconds"}
-MILLISECONDS = {"ms", "msec", "milliseconds"}
-_LOUDNESS = {"loudness", "dynamics", "sone", "sones", "db", "lufs"}
-_TIMES = {"time", "times", "timestamp", "frame", "frames", "onset", "onsets", "start", "t", "zeit"} | _SECONDS
-_NO_TIMES = {"interval", "inter", "ioi", "duration", "period", "length", "end", "stop", "offset", "signature"}
-
-
-def words(text: str) -> set[str]:
-    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", text).casefold()))
+MILLISECONDS = re.compile(r"^(?!.*\b(s|secs?|seconds)\b).*\b(ms|msec|milliseconds)\b")
+_TIME = re.compile(r"time|frame|onset|start|\b(t|s|secs?|seconds|zeit|temps)\b")
+_OTHER_TIME = re.compile(r"interval|ioi|duration|period|\b(end|stop|offset)\b")
+_LOUDNESS = re.compile(r"loudness|dynamics|lufs|\b(sones?|db)\b")
+_UNIT = re.compile(r"|[(\[].*[)\]]|s|sec|seconds|ms|db|sones?")
 
 
 def mark_number(cell: str) -> float:
@@ -47,34 +41,43 @@ def _could_be_times(column: pd.Series) -> bool:
     return not _counts_beats(column) and (column.map(mark_number).diff() < 0).mean() < 0.2
 
 
-def time_column(cells: pd.DataFrame, above: list[list[str]], path: Path) -> tuple[int, Names]:
-    """And the headings, if a row `above` is a header, not a title. A row of units below it adds to them."""
-    for at, row in reversed(list(enumerate(above))):
-        names = [words(name) for name in row]
-        timed = [p for p, name in enumerate(names) if name & _TIMES and not name & _NO_TIMES and p in cells]
-        if not timed or len(row) < min(2, cells.shape[1]):
-            continue
-        place = min(timed, key=lambda p: (not _could_be_times(cells[p]), len(names[p] - _TIMES)))
-        if at and names[place] <= _SECONDS and len(above[at - 1]) == len(row):
-            names = [name | words(upper) for name, upper in zip(names, above[at - 1], strict=True)]
-        elif above[at + 1 :] and len(above[at + 1]) == len(row):
-            names = [name | words(unit) for name, unit in zip(names, above[at + 1], strict=True)]
-        whole = cells[0].str.isdigit().all()
-        if not place or _could_be_times(cells[place]) or whole or not _could_be_times(cells[0]):
-            return place, names
+def _headings(above: list[list[str]], width: int) -> list[list[str]]:
+    """The rows that could be a header, the nearest first. A row of units joins the one above it."""
+    rows = [[cell.casefold().replace("_", " ") for cell in row] for row in above if len(row) >= min(2, width)]
+    if len(rows) > 1 and len(rows[-2]) == len(rows[-1]) and all(map(_UNIT.fullmatch, rows[-1])):
+        rows[-2:] = [[f"{name} {unit}".strip() for name, unit in zip(*rows[-2:], strict=True)]]
+    return rows[::-1]
+
+
+def time_column(cells: pd.DataFrame, above: list[list[str]], path: Path) -> tuple[int, list[str]]:
+    """And the columns' names, if a row `above` is a header and not a title."""
+    headings = _headings(above, cells.shape[1])
+    for names in headings:
+        timed = [place for place, name in enumerate(names) if _TIME.search(name) and place in cells]
+        if timed:
+            place = min(
+                timed, key=lambda p: (not _could_be_times(cells[p]), bool(_OTHER_TIME.search(names[p])))
+            )
+            whole = cells[0].str.isdigit().all()
+            if not place or _could_be_times(cells[place]) or whole or not _could_be_times(cells[0]):
+                return place, names
     if above and above[-1][0].casefold().startswith("value"):
         raise DeadpanError(f"{path} has values but no times. Export it with timestamps.")
     if _counts_beats(cells[0]):
         raise DeadpanError(
             f"{path}: its first column counts bars and beats. Add a first row that calls the column of times 'time'."
         )
-    return 0, []
+    full = [
+        names for names in headings if len(names) == cells.shape[1] and any(map(_LOUDNESS.match, names[1:]))
+    ]
+    return 0, full[0] if full else []
 
 
-def loudness(others: pd.DataFrame, names: Names, preamble: str) -> pd.Series | None:
+def loudness(others: pd.DataFrame, names: list[str], preamble: str) -> pd.Series | None:
     """A column of values may as well hold tempo, so it is loudness only where a heading or a ### line says so."""
-    said = any("###" in line and words(line) & _LOUDNESS for line in preamble.splitlines())
-    places = [place for place, name in enumerate(names) if name & _LOUDNESS] or [1] * (said and not names)
+    places = [place for place, name in enumerate(names) if _LOUDNESS.search(name)]
+    if any("###" in line and _LOUDNESS.search(line) for line in preamble.casefold().splitlines()):
+        places += [place for place, name in enumerate(names) if name.startswith("value")] if names else [1]
     for place in others.columns.intersection(places):
         values = others[place].str.replace(r"(?i)\s*(db|sones?|lufs)$", "", regex=True).map(mark_number)
         if values.notna().mean() > 0.5 and not _counts_beats(others[place]):
@@ -82,19 +85,23 @@ def loudness(others: pd.DataFrame, names: Names, preamble: str) -> pd.Series | N
     return None
 
 
-def labels(others: pd.DataFrame, names: Names, path: Path) -> pd.Series | str:
+def _named_labels(others: pd.DataFrame, names: list[str]) -> pd.Series | str:
+    """Of the columns that are named as labels, bars and beats, the one that says most."""
+
+    def named(pattern: str) -> list[pd.Series]:
+        return [others[p] for p, name in enumerate(names) if re.fullmatch(pattern, name) and p in others]
+
+    found, bars = named(r"label|position|bar\W+beat"), named(r"(bar|measure|takt)( number| no\.?)?")
+    for bar, beat in zip(bars, named(r"beat( number| no\.?)?"), strict=False):
+        bar, beat = bar.map(mark_number).ffill(), beat.map(mark_number)
+        found.append(bar.map("{:g}.".format) + (beat + (beat.min() == 0)).map("{:g}".format))
+    return max([*found, *bars], key=lambda column: len(labelled_bars(column)), default="")
+
+
+def labels(others: pd.DataFrame, names: list[str], path: Path) -> pd.Series | str:
     """Unnamed: the column that counts bars and beats, else one that counts bars, else the last."""
-    if names:
-        named = {frozenset(name - {"number", "no"}): others[p] for p, name in enumerate(names) if p in others}
-        label, both, bar, measure, beat = (
-            named.get(frozenset(name.split())) for name in ("label", "bar beat", "bar", "measure", "beat")
-        )
-        bar = measure if bar is None else bar
-        if bar is not None and beat is not None:
-            return bar + "." + beat
-        return next((column for column in (label, both, bar) if column is not None), "")
-    if others.empty:
-        return ""
+    if names or others.empty:
+        return _named_labels(others, names)
     found = {place: labelled_bars(column) for place, column in others.items()}
     counting = [p for p, read in found.items() if read and read["bar"].diff()[1:].isin([0, 1]).mean() > 0.5]
     best = [place for place in counting if "beat" in found[place]] or counting or [others.columns[-1]]

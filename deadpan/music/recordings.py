@@ -22,6 +22,9 @@ from deadpan.music.score import Score
 from deadpan.music.scorefile import MIDI_SUFFIXES
 from deadpan.music.streaming import stream_audio
 
+_KIND_FOLDER = re.compile(
+    r"(?i)midi|audio|annotation|onset|recordings|\b(marks|beats|taps|mid|wav|flac|mp3)\b"
+)
 _DOUBLE_TAP = 0.2  # of the beats around it
 _KINDS = {"midi": MIDI_SUFFIXES, "marks": ANNOTATION_SUFFIXES, "audio": AUDIO_SUFFIXES}
 _KIND_OF = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes}
@@ -55,14 +58,15 @@ def _files(paths: Iterable[Path]) -> Iterable[Path]:
 
 
 def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source]:
-    """Files that share a name are one performance, in one folder or in one of marks and one of recordings.
+    """Files that share a name are one performance, in one folder or in a folder for each kind.
 
     The performer is the folder, if they lie in several, and else the name without its closing number.
     """
     files = dict.fromkeys(file.absolute() for file in _files(paths) if not (skip and file.samefile(skip)))
     midi, marks, audio = ([f for f in files if _KIND_OF[f.suffix.lower()] == kind] for kind in _KINDS)
     paired = {f.stem.casefold() for f in marks} & {f.stem.casefold() for f in audio}
-    parts = [marks + midi, audio] if paired else [list(files)]
+    by_kind = any(_KIND_FOLDER.search(file.parent.name) for file in files)
+    parts = [midi, marks, audio] if by_kind else [marks + midi, audio] if paired else [list(files)]
     by_folder = any(len({file.parent for file in part}) > 1 for part in parts)
     groups: dict[tuple[Path | None, str], dict[str, Path]] = defaultdict(dict)
     for file in files:
@@ -83,15 +87,21 @@ def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source
     return sources
 
 
-def _require_in_step(events: pd.DataFrame, path: Path, labelled: pd.Series | None) -> None:
-    """A mark too many can make up for one too few, and every beat between them is then the wrong one."""
+def _mistapped(events: pd.DataFrame) -> pd.Series:
+    """Double taps. If one makes up for a missed tap, every mark between the two is on the wrong beat."""
     period = events["time_s"].diff() / events["position_beats"].diff()
-    doubled = period < _DOUBLE_TAP * period.rolling(9, 1, center=True).median()
-    for at in events.index[doubled]:
-        raise DeadpanError(
-            f"{path}: the mark at {events['time_s'][at]:g} s is too close to the one before. If it is a double tap, "
-            "delete it and add the mark that was missed; if not, move it."
-        )
+    ratio = period / period.rolling(9, 1, center=True).median()
+    steady = (ratio.shift(1) + ratio.shift(-1)).between(1.5, 2.4)
+    short, missed = ratio < _DOUBLE_TAP, events.index[steady & ratio.between(1.7, 2.3)]
+    doubtful = short | short.shift(-1, fill_value=False)
+    for at in events.index[short & steady] if len(missed) else ():
+        first, last = sorted((at, missed[np.abs(missed - at).argmin()]))
+        doubtful.loc[first:last] = True
+    return doubtful
+
+
+def _require_labels_in_step(events: pd.DataFrame, path: Path) -> None:
+    labelled = labelled_bars(events["label"]).get("beat")
     # Labels that never agreed with the score come from a counter that was merely left running.
     if labelled is not None and (agree := labelled == events["beat"])[:4].all() and not agree.all():
         time_s, label, bar, beat = events.loc[agree.idxmin(), ["time_s", "label", "bar", "beat"]]
@@ -115,8 +125,10 @@ def _marked(path: Path, rate: int | None, score: Score | None, per: Per) -> pd.D
             f"{len(beats)} beats and {len(grids['bar'])} downbeats. Add or delete marks, or leave out --score."
         )
     events = grids[kind].reset_index(drop=True).join(marks)
+    if kind == "beat":
+        _require_labels_in_step(events, path)
     if kind != "note":
-        _require_in_step(events, path, labelled_bars(marks["label"]).get("beat") if kind == "beat" else None)
+        events["doubtful"] = _mistapped(events)
     if (kind, per) == ("note", "beat") and "loudness" not in marks:
         return timed_events(score, per, events.assign(doubtful=False))
     return events

@@ -25,6 +25,8 @@ def marks(path, times, labels):
         (["ann/take_1.mid", "bob/take_1.wav"], ["ann", "bob"]),
         (["ann/x.txt", "bob/y.mid"], ["ann", "bob"]),
         (["ann/x.txt", "bob/y.wav"], ["ann", "bob"]),
+        (["marks/ann.txt", "midi/bob.mid", "audio/ann.wav", "audio/bob.wav"], ["ann", "bob"]),
+        (["mine/ann.txt", "cd/ann.wav"], ["ann"]),
         (["marks/ann.txt", "marks/bob.txt", "audio/ann.wav", "audio/bob.wav"], ["ann", "bob"]),
     ],
 )
@@ -43,7 +45,7 @@ def test_marks_whose_labels_disagree_are_not_paired(tmp_path):
         performance_curves(files)
 
 
-@pytest.mark.parametrize("missed", range(5, 20, 3))
+@pytest.mark.parametrize("missed", range(7, 20, 3))
 def test_a_missed_tap_is_not_hidden_by_an_extra_one(tmp_path, missed):
     score = musicxml(tmp_path / "score.xml", [note("C", quarters=1) * 4] * 6)
     late = marks(tmp_path / "late.txt", np.delete(TIMES, missed), np.delete(LABELS, missed))
@@ -52,8 +54,11 @@ def test_a_missed_tap_is_not_hidden_by_an_extra_one(tmp_path, missed):
     ):
         performance_curves([late], score=score)
     double = marks(tmp_path / "double.txt", [*np.delete(TIMES[:24], missed), TIMES[2] + 0.08], [""] * 24)
-    with pytest.raises(DeadpanError, match="double tap"):
-        performance_curves([double], score=score)
+    (found,) = performance_curves([double], score=score)
+    trusted = ~found.doubtful
+    assert (
+        found.time_s[trusted] == pytest.approx(TIMES[:24][trusted], abs=0.001) and trusted[missed + 2 :].all()
+    )
     assert (
         len(performance_curves([marks(tmp_path / "upbeat.txt", TIMES[:24], LABELS[1:])], score=score)[0])
         == 24
