@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from deadpan.study.model import Section, Text
 
@@ -45,3 +45,10 @@ class AnalysisSpec(Section):
     bootstrap: int = Field(0, ge=0, le=100_000)
     exclude: ExcludeSpec = ExcludeSpec()
     cues: CuesSpec = CuesSpec()
+
+    @field_validator("bootstrap")
+    @classmethod
+    def _enough_refits(cls, refits: int) -> int:
+        if 0 < refits < 100:
+            raise ValueError("give 100 refits or more, or 0 for none")
+        return refits

@@ -78,7 +78,9 @@ def erase_outdated(study: Study, kind: Kind, withdrawn: Collection[str]) -> None
                     return
 
 
-def erase_returned(study: Study, journal: Path, session: str) -> None:
+def erase_returned(study: Study, kind: Kind, journal: Path, session: str, ids: Collection[str]) -> None:
+    """`ids` are those that this copy has had, which need not be the one that was withdrawn."""
+    erase_outdated(study, kind, ids)
     with suppress(OSError):  # a read-only copy is still read without the session
         erase_recruit(study, session)
         journal.unlink()

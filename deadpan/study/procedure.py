@@ -10,12 +10,12 @@ from deadpan.study.steps import Question
 
 def task_changes(headers: Sequence[Header]) -> list[str]:
     """For each session, its values of the task's settings that are not the same in all."""
+    tasks = [{"paradigm": header.paradigm, **header.task} for header in headers]
     values = defaultdict(set)
-    for header in headers:
-        for key, value in header.task.items():
-            values[key].add(value)
+    for key, value in (item for task in tasks for item in task.items()):
+        values[key].add(value)
     changed = [key for key, found in values.items() if len(found) > 1]
-    return [", ".join(f"{key} {h.task.get(key) or 'none'}" for key in changed) for h in headers]
+    return [", ".join(f"{key} {task.get(key)}".lower() for key in changed) for task in tasks]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pandas as pd
 from deadpan.analysis.perception.foreign.files import Source, stack_cells
 from deadpan.analysis.perception.foreign.rows import LABELS, is_export, verbatim
 from deadpan.analysis.perception.responses import Responses
+from deadpan.core.cells import MISSING
 from deadpan.core.tables import frame_cells, typed_table
 from deadpan.study.mapping import ROLES, read_mapping
 from deadpan.workflows.responses import is_study, load_responses
@@ -25,9 +26,12 @@ def _trials(responses: Responses, names: Sequence[str], text: Collection[str]) -
     if (trials["correct_answer"] == signal).any():
         trials["signal"] = (trials["correct_answer"] == signal) - 0.5
         trials["said_signal"] = (trials["response"] == signal).astype(int)
+    literal = [
+        name for name, q in responses.questions.items() if any(o.value in MISSING - {""} for o in q.options)
+    ]
     # Form answers, ratings and the columns of source tables are still text.
     untyped = trials.select_dtypes(["object", "string"]).drop(
-        columns=ROLES.keys() - {"response"}, errors="ignore"
+        columns=[*ROLES.keys() - {"response"}, *literal], errors="ignore"
     )
     done = set(trials.columns.difference(untyped.columns))
     typed = typed_table(frame_cells(untyped), "The analysed trials", set(names) - done, set(text) - done)

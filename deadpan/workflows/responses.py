@@ -1,6 +1,5 @@
 """Loading responses from a study's journals or from other software's tables, and applying the exclusions."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeGuard, get_args
@@ -12,14 +11,15 @@ from deadpan.analysis.perception.foreign.files import Source, listeners_of, read
 from deadpan.analysis.perception.responses import Responses, counted
 from deadpan.core.cells import natural
 from deadpan.core.errors import DeadpanError, suggest
-from deadpan.core.files import StrPath, hash_value
+from deadpan.core.files import StrPath
 from deadpan.study.analysis_spec import AnalysisSpec
 from deadpan.study.erasure import withdrawn_sessions
 from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import Journal, id_in_name, read_journals
+from deadpan.study.journal import id_in_name
 from deadpan.study.mapping import TableMapping, overlaid, read_mapping
-from deadpan.study.procedure import Forms, task_changes
+from deadpan.study.procedure import Forms
 from deadpan.study.trials import listener_table, trial_table
+from deadpan.workflows.sessions import chosen_sessions
 
 MOST_CONDITIONS = 100
 
@@ -61,50 +61,17 @@ def _check_ids(spec: AnalysisSpec, known: Collection[str]) -> None:
             raise DeadpanError(f"analysis.exclude.listeners: there is no '{name}'. {suggest(name, known)}")
 
 
-def _journals(study: Study, kind: Kind) -> list[Journal]:
-    if kind not in get_args(Kind):
-        raise DeadpanError(f"There are no sessions of the kind '{kind}'. {suggest(kind, get_args(Kind))}")
-    if not (journals := read_journals(study, kind)):
-        others: list[Kind] = ["pilot", "simulated"]
-        hints = [
-            f"Add --{other} for its {other} listeners." for other in others if study.journal_files(other)
-        ]
-        raise DeadpanError(" ".join([f"{study.root} has no {kind} sessions yet.", *hints]))
-    return journals
-
-
-def _of_builds(study: Study, journals: list[Journal], builds: Sequence[str]) -> list[Journal]:
-    """Where the task was edited between sessions, each of its versions counts as a build of its own."""
-    tasks = task_changes([journal.header for journal in journals])
-    names = [
-        journal.header.build + (f".{hash_value(task)[:4]}" if task else "")
-        for journal, task in zip(journals, tasks, strict=True)
-    ]
-    heard = Counter(zip(names, tasks, strict=True))
-    if set(builds) - {*names, "all"} or (len(heard) > 1 and not builds):
-        listed = ", ".join(f"{name} ({n} sessions{task and '; '}{task})" for (name, task), n in heard.items())
-        raise DeadpanError(
-            f"The sessions of {study.root} heard these builds{' and tasks' * any(tasks)}: {listed}. "
-            "Choose one with --build, or pool them with --build all."
-        )
-    return [j for j, name in zip(journals, names, strict=True) if not builds or {name, "all"} & {*builds}]
-
-
-def _chosen(study: Study, kinds: list[Kind], builds: Sequence[str]) -> tuple[list[Journal], list[str]]:
-    """The sessions to analyse, and notes on the others."""
-    begun = [journal for kind in kinds for journal in _journals(study, kind)]
-    found = [journal for journal in begun if journal.consented]
-    journals = _of_builds(study, found, builds)
-    if len({journal.header.paradigm for journal in journals}) > 1:
-        journals = [journal for journal in journals if journal.header.paradigm == study.spec.task.paradigm]
-    left = {
-        "they ended without consent": len(begun) - len(found),
-        "they had another build or task": len(found) - len(journals),
+def _unused(paradigm: str, analysis: AnalysisSpec, trials: pd.DataFrame) -> list[str]:
+    asked = {
+        "analysis.bootstrap": analysis.bootstrap,
+        "analysis.margin": analysis.margin != AnalysisSpec().margin,
+        "task.confidence": trials["confidence"].notna().any(),
     }
-    notes = [f"Sessions left out, as {why}: {count}." for why, count in left.items() if count]
-    if any(tasks := Counter(task_changes([journal.header for journal in journals]))):
-        notes.append(f"On request, sessions with different tasks are pooled: {counted(tasks)}.")
-    return journals, notes
+    names = [name for name, given in asked.items() if given and paradigm != "same-different"]
+    names += ["analysis.reference"] * bool(
+        analysis.reference and analysis.reference not in set(trials["condition"])
+    )
+    return [f"The analysis of these {paradigm} sessions makes no use of {', '.join(names)}."] * bool(names)
 
 
 def _every_id(study: Study) -> list[str]:
@@ -116,7 +83,7 @@ def _every_id(study: Study) -> list[str]:
 
 
 def _from_study(study: Study, kinds: list[Kind], builds: Sequence[str], analysis: AnalysisSpec) -> Responses:
-    journals, notes = _chosen(study, kinds, builds)
+    journals, notes = chosen_sessions(study, kinds, builds)
     paradigm = journals[0].header.paradigm if journals else study.spec.task.paradigm
     trials, listeners = trial_table(journals), listener_table(journals)
     if trials.empty or trials["training"].all():
@@ -125,9 +92,10 @@ def _from_study(study: Study, kinds: list[Kind], builds: Sequence[str], analysis
     # A pilot and a real session may have the same id.
     shared = listeners.loc[listeners["participant"].duplicated(), "participant"]
     for table in (trials, listeners):
-        clash = table["participant"].isin(shared) & (table["kind"] != kinds[0])
+        clash = table["participant"].isin(shared) & (table["kind"] != min(kinds, key=get_args(Kind).index))
         table["participant"] = table["participant"].mask(clash, table["participant"] + "-" + table["kind"])
     spec = study.spec
+    notes += _unused(paradigm, analysis, trials)
     forms = Forms.of([journal.header for journal in journals])
     listeners = listeners.drop(columns=[f"{form}_score" for form in forms.rescored])
     notes += [f"The item {name} offered different answers in different sessions." for name in forms.changed]

@@ -56,7 +56,11 @@ class Overview:
         seats = {(seat.journal.path.name, len(seat.journal.events)): seat for seat in roster.seats()}
         rows = self._rows = {key: self._rows.get(key) or self._row(seat) for key, seat in seats.items()}
         sessions = [
-            rows[key] | {"state": roster.state(seat), "recruitment_id": seat.recruitment_id}
+            rows[key]
+            | {
+                "state": roster.state(seat),
+                "recruitment_id": seat.recruitment_id * (seat.journal.state != "declined"),
+            }
             for key, seat in seats.items()
         ]
         states = Counter(row["state"] for row in sessions)

@@ -70,8 +70,7 @@ def status(folder: StrPath, *, kind: Kind = "real") -> Status:
     data = scan(Study.open(folder), kind)
     journals = sorted(data.journals, key=lambda journal: journal.header.started)
     sessions, headers = list(map(session_status, journals)), [journal.header for journal in journals]
-    tasks = [header.paradigm + task for header, task in zip(headers, task_changes(headers), strict=True)]
-    for what, values in (("build", [header.build for header in headers]), ("task", tasks)):
+    for what, values in (("build", [header.build for header in headers]), ("task", task_changes(headers))):
         for usual, _ in Counter(values).most_common(1):
             for row, value in zip(sessions, values, strict=True):
                 row["flags"] += [f"another {what} than most"] * (value != usual)

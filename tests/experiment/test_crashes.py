@@ -81,7 +81,7 @@ def test_an_answer_is_forced_to_the_disk_before_it_is_acknowledged(study, monkey
         synced = []
         monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_size))
         take_step(session)
-    assert synced == [session.journal.path.stat().st_size]
+        assert synced == [session.journal.path.stat().st_size]
 
 
 @pytest.mark.parametrize("room", [0, 1, 60])

@@ -212,9 +212,14 @@ def test_a_session_that_went_on_under_its_old_id_can_be_relabelled_again(study, 
     deadpan.relabel(study, "p1", "p2")
     attend(other, "p1")
     merge(other, study)
+    assert deadpan.status(study).problems[0].endswith(" p2")
     deadpan.relabel(study, "p1", "p2")
     merge(other, study)
     assert sessions(study) == {"p2": "finished"}
+    deadpan.export(other)
+    deadpan.withdraw(study, "p2")
+    merge(study, other)
+    assert not sessions(other) and not (other / "export").exists()
 
 
 def test_a_marker_does_not_erase_another_person_with_the_same_id(study, other):

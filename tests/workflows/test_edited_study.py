@@ -7,7 +7,11 @@ import pytest
 
 import deadpan
 from deadpan import DeadpanError
+from deadpan.analysis.perception.exclusions import exclude
+from deadpan.analysis.perception.roc import roc
 from deadpan.experiment.station import Station
+from deadpan.study.analysis_spec import ExcludeSpec
+from deadpan.workflows.fit_table import fit_table
 from tests.support.crashes import take_step
 from tests.support.studies import edit, sit, start_session
 
@@ -63,9 +67,9 @@ def test_sessions_with_different_tasks_are_pooled_only_on_request(study, change)
         sit(study, f"p{slot}", slot)
     assert ["another task than most" in row["flags"] for row in deadpan.status(study).sessions] == [0, 0, 1]
     ((key, value),) = change.items()
-    with pytest.raises(DeadpanError, match=f"1 sessions; {key} {value}") as refusal:
+    with pytest.raises(DeadpanError, match=f"sessions: 1; {key} {value}") as refusal:
         deadpan.load_responses(study)
-    name = re.search(r"(\S+) \(2 sessions", str(refusal.value))[1]
+    name = re.search(r"(\S+) \(sessions: 2", str(refusal.value))[1]
     assert set(deadpan.load_responses(study, builds=[name]).trials["participant"]) == {"p0", "p1"}
     pooled = deadpan.load_responses(study, builds=["all"])
     assert len(pooled.listeners) == 3 and "different tasks are pooled" in pooled.notes[0]
@@ -97,3 +101,37 @@ def test_no_item_can_take_the_name_of_one_of_the_tables_columns(study):
         edit(study, task=form(name=name, type="text"))
         with pytest.raises(DeadpanError, match="own columns"):
             deadpan.status(study)
+
+
+def test_another_paradigm_is_neither_pooled_nor_dropped_unasked(study):
+    sit(study, "p0")
+    edit(study, task={"paradigm": "abx"}, analysis={"margin": 0.5})
+    sit(study, "p1", 1)
+    for builds in ([], ["all"], [deadpan.status(study).sessions[0]["build"]]):
+        with pytest.raises(DeadpanError, match="paradigm same-different") as refusal:
+            deadpan.load_responses(study, builds=builds)
+    abx = re.search(r"(\S+) \(sessions: 1; paradigm abx", str(refusal.value))[1]
+    assert "makes no use of analysis.margin" in deadpan.load_responses(study, builds=[abx]).notes[-1]
+    table = fit_table([study], ["signal"], builds=[abx])
+    assert (table["signal"] == 0.5).equals(table["correct_answer"] == "b")
+
+
+def test_a_choice_called_na_is_an_answer(study):
+    edit(study, task=form(type="choice", choices=["NA", "N/A"]))
+    sit(study)
+    assert fit_table([study], ["years"])["years"].notna().all()
+
+
+@pytest.mark.parametrize("groups", [["unknown"] * 3, ["musician", "musician", "neither"]])
+def test_one_group_is_not_balanced_against_those_in_none(groups):
+    people = pd.DataFrame({"participant": list("abc"), "group": groups})
+    found = exclude(people.assign(response="same"), people, ExcludeSpec(balance_groups=True), 0)
+    assert (found.listeners["excluded"] == "").all() and "not two groups" in found.notes[0]
+
+
+def test_a_studys_own_ratings_always_run_from_unsure_to_sure():
+    said = ["same"] * 4 + ["different"] * 4
+    truth = ["different", "same", "same", "same", "same", "different", "different", "different"]
+    trials = pd.DataFrame({"response": said, "correct_answer": truth, "confidence": [1, 2, 2, 2, 3, 4, 4, 4]})
+    found = roc(trials.assign(participant="p", condition="c", front_end="lab"), "different")
+    assert found.areas["pooled_area"][0] == 15 / 16

@@ -59,8 +59,8 @@ def respelt(column, name):
         (TABLE.assign(condition=TABLE["condition"].where(EARLY)), "merged", {"drop": {"condition": ""}}, 9),
         (coded("confidence", -99), "row 1: the confidence -99", {"columns": {"confidence": ""}}, 72),
         (coded("confidence", 99), "confidence 99 looks like", {"columns": {"confidence": ""}}, 72),
-        (coded("rt_s", -1).drop(columns="rt_ms"), "response time -1 .* rt_s=", None, None),
-        (coded("rt_ms", -999).drop(columns="rt_s"), "response time -999 .* rt_ms=", None, None),
+        (coded("rt_s", -1).drop(columns="rt_ms"), "time in seconds -1 ", None, None),
+        (coded("rt_ms", -999).drop(columns="rt_s"), "time in seconds -0.999 ", None, None),
         (pd.concat([TABLE, TABLE[:12]]), "row 73 repeats .* 'S-00'", None, None),
         (TABLE.loc[TABLE.index.repeat(2)], "row 2 repeats", None, None),
         (pd.concat([TABLE, TABLE[:24].assign(participant="copy")]), "'S-00' and 'copy'", None, None),
@@ -83,6 +83,7 @@ def test_the_doubt_is_named_and_its_remedy_works(table, message, remedy, trials)
     "table",
     [
         respelt("condition", "Easy"),
+        pd.concat([TABLE, TABLE[:9].assign(response=None, rt_s=-1, confidence=-99)]),
         TABLE.assign(training=np.repeat([1, 0, 0], 24), practice_score=0.8),
         TABLE.assign(practiced_piece=EARLY, heard_in_training=EARLY, practice_hours=1 * EARLY),
         psychopy("key_resp").assign(**{"key_resp.rt": TABLE["rt_s"].map("[{}]".format)}),
@@ -127,7 +128,7 @@ def test_a_value_that_keeps_or_drops_nothing_says_so():
 
 
 @settings(max_examples=30)
-@given(st.sampled_from([(1, 4), (1, 9), (0, 100), (-3, 3), (-1, 1), (50, 99)]), st.integers(0, 999))
+@given(st.sampled_from([(1, 4), (1, 9), (0, 100), (-3, 3), (-1, 1), (-1, 2), (50, 99)]), st.integers(0, 999))
 def test_no_ordinary_scale_is_taken_to_hold_a_code(scale, seed):
     ratings = np.random.default_rng(seed).integers(*scale, len(TABLE), endpoint=True)
     assert load_responses(TABLE.assign(confidence=ratings)).trials["confidence"].tolist() == list(ratings)

@@ -57,10 +57,14 @@ def _mark_listeners(listeners: pd.DataFrame, left: pd.Series, rules: ExcludeSpec
         _mark(listeners, left < rules.trials_below, f"fewer than {rules.trials_below} usable trials")
 
 
+def _groups(listeners: pd.DataFrame) -> set[str]:
+    present = set(listeners.loc[listeners["excluded"] == "", "group"]) - {UNKNOWN_GROUP, "neither"}
+    return set(GROUPS) if set(GROUPS) <= present else present
+
+
 def _balance(listeners: pd.DataFrame, seed: int) -> None:
     """As in section 6.2.6 of the thesis: drop those in no group, then thin the larger groups at random."""
-    present = set(listeners.loc[listeners["excluded"] == "", "group"]) - {UNKNOWN_GROUP}
-    _mark(listeners, ~listeners["group"].isin(GROUPS if set(GROUPS) <= present else present), "in no group")
+    _mark(listeners, ~listeners["group"].isin(_groups(listeners)), "in no group")
     groups = listeners[listeners["excluded"] == ""].groupby("group")["participant"]
     for group, members in groups:
         spare = stream(seed, "balance", str(group)).permutation(sorted(members))[groups.size().min() :]
@@ -83,6 +87,8 @@ def _notes(trials: pd.DataFrame, listeners: pd.DataFrame, rules: ExcludeSpec) ->
         for rule, (table, column) in needs.items()
         if getattr(rules, rule) and (column not in table or table[column].isna().all())
     ]
+    if rules.balance_groups and len(_groups(listeners)) < 2:
+        notes.append("The exclusion rule balance_groups was not applied, as there are not two groups.")
     if failed := ((_values(listeners, "screening_passed") == 0) & (listeners["excluded"] == "")).sum():
         notes.append(f"Analysed although they failed the screening, as no rule excludes them: {failed}.")
     if "state" in listeners and (
@@ -98,7 +104,7 @@ def exclude(trials: pd.DataFrame, listeners: pd.DataFrame, rules: ExcludeSpec, s
     _mark_trials(trials, rules)
     usable = trials.loc[trials["excluded"] == "", "participant"].value_counts()
     _mark_listeners(listeners, listeners["participant"].map(usable).fillna(0), rules)
-    if rules.balance_groups:
+    if rules.balance_groups and len(_groups(listeners)) > 1:
         _balance(listeners, seed)
     why = trials["participant"].map(listeners.set_index("participant")["excluded"])
     _mark(trials, why != "", "listener: " + why)

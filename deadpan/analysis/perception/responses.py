@@ -72,8 +72,9 @@ class Responses:
 
     @property
     def answers(self) -> tuple[str, str]:
-        """The signal, and the other answer, of a same/different or two-choice task."""
-        signal, other = self.mapping.answers if self.mapping else ("different", "same")
+        """The signal, and the other answer, of a task with two."""
+        own = {"abx": ("b", "a"), "original": ("second", "first")}.get(self.paradigm, ("different", "same"))
+        signal, other = self.mapping.answers if self.mapping else own
         return signal, other
 
     @property

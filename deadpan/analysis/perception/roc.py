@@ -40,6 +40,7 @@ def roc(trials: pd.DataFrame, signal: str) -> Roc | None:
     # Where nearly all ratings of one answer lie above the other's, one scale runs across both answers.
     above = auc(sureness[~said].to_numpy(), sureness[said].to_numpy()) if 0 < said.sum() < len(said) else 0.5
     across = abs(above - 0.5) > 0.45 and sureness.groupby(said).nunique().min() > 1
+    across = across and "front_end" not in trials  # deadpan's own scale never does
     rated = trials[["participant", "condition", "response", "confidence"]].assign(
         signal=trials["correct_answer"] == signal,
         rating=sureness * np.sign(above - 0.5) if across else sureness.where(said, -sureness),

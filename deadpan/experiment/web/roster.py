@@ -170,8 +170,7 @@ class Roster:
             seat.tab, seat.seen = tab, time.monotonic() if placed else seat.seen
             yield Session(seat.journal)
             if seat.journal.state == "declined" and seat.recruit and seat.recruitment_id:
-                seat.recruit = seat.recruit.model_copy(update={"recruitment_id": ""})
-                save_recruit(self.study, seat.recruit)
+                save_recruit(self.study, seat.recruit.model_copy(update={"recruitment_id": ""}))
             if under_way and seat.journal.state != "unfinished":
                 close_journal(seat.journal)
             elif not placed:  # only now, so that an answer already given is kept

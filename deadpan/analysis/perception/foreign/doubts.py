@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from deadpan.core.cells import MISSING, each, fault, find_name, fold
@@ -17,6 +16,7 @@ _PRACTICE_COLUMN = re.compile(
     r"(is.?)?(practi[cs]e|training|warm.?up)(.?(trial|block|phase|loop)s?)?(?P<counter>\.this\w+)?",
     re.IGNORECASE,
 )
+_CODES = (9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999)
 _FEWEST_ALIKE = 10
 _QUICKEST_MEDIAN_S, _SLOWEST_MEDIAN_S = 0.02, 200
 
@@ -76,22 +76,34 @@ def refuse_near_names(trials: pd.DataFrame) -> None:
                 )
 
 
+def _coded_ratings(ratings: pd.Series) -> pd.Series:
+    """Codes that lie further from the scale than it is long, and a -1 below one that starts at 1."""
+    rest = ratings[~ratings.abs().isin(_CODES) & (ratings != -1)]
+    reach = max(rest.max() - rest.min(), 3)
+    return (
+        (ratings >= rest.max() + reach)
+        | (ratings <= rest.min() - reach)
+        | ((ratings == -1) & (rest.min() == 1) & (rest.nunique() > 1))
+    )
+
+
+def _coded_times(seconds: pd.Series) -> pd.Series:
+    """A key may come a few milliseconds early, but not again and again by just as many."""
+    coded = (-seconds).isin([1, *_CODES]) | (-1000 * seconds).round(6).isin([1, *_CODES])
+    return coded & ((seconds < -0.9) | (seconds.map(seconds[coded].value_counts()) > 2))
+
+
 def refuse_missing_codes(trials: pd.DataFrame) -> None:
     """A code for "no value", such as -99, would pass for the least sure rating or the quickest answer."""
-    for name, unit in (("confidence", 1), ("rt_s", 1), ("rt_s", 1000)):
-        levels = np.unique((unit * trials[name].dropna()).round(6)) if name in trials else np.empty(0)
-        if len(levels) < 4:
-            continue
-        # Only a value that lies well off the scale of the others.
-        low = levels[0] in (-1, -9, -99, -999, -9999) and levels[1] >= 0
-        high = levels[-1] in (9, 99, 999, 9999) and levels[-1] - levels[-2] >= levels[-2] - levels[0]
-        if low or (high and name == "confidence"):
-            code = levels[0] if low else levels[-1]
-            row = trials[np.isclose(unit * trials[name], code)].iloc[0]
-            what = name if name == "confidence" else "response time"
+    answered = trials[trials["response"].notna()]
+    for name, what, find in (
+        ("confidence", "confidence", _coded_ratings),
+        ("rt_s", "time in seconds", _coded_times),
+    ):
+        for row in answered[find(answered[name])].head(1).to_dict("records") if name in trials else ():
             raise DeadpanError(
-                f"{row['file']}, row {row['row']}: the {what} {code:g} looks like a code for a missing value. "
-                f"Empty such cells, or switch the column off with --column {name if unit == 1 else 'rt_ms'}="
+                f"{row['file']}, row {row['row']}: the {what} {row[name]:g} looks like a code for a missing value. "
+                "Empty such cells."
             )
 
 

@@ -172,7 +172,7 @@ def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
 
 
 def listeners_of(trials: pd.DataFrame) -> pd.DataFrame:
-    own = trials.columns.intersection(["group", "front_end", "screening_passed"])
+    own = trials.columns.intersection(["group", "kind", "front_end", "screening_passed"])
     listeners = trials.groupby("participant", sort=False)[list(own)].first()
     if "catch" in trials:
         listeners["catch_accuracy"] = (

@@ -129,13 +129,15 @@ async function run() {
   const query = new Map([...new URLSearchParams(location.search)].map(([name, value]) => [name.toLowerCase(), value]));
   const id = study.id_parameters.map((name) => query.get(name.toLowerCase())).find(Boolean) ?? "";
   const stored = (who) => JSON.stringify(["deadpan", new URL(".", location).pathname, study.pilot, who]);
-  link.token = localStorage[stored(id)] ??= randomCode();
+  // A link that has lost its id leads back to the last session, unless one began without an id.
+  const known = () => localStorage[stored(id)] ?? (id ? undefined : localStorage[stored(null)]);
+  link.token = known() ?? "";
   await sendUnsent();
   await choose({ title: study.title, text: texts.welcome, options: [{ label: texts.begin }] });
 
+  link.token = known() ?? (localStorage[stored(id)] = randomCode());
   let step = await post("join", { recruitment_id: id });
-  // A link that has lost its id leads back to this session.
-  localStorage[stored("")] = link.token;
+  localStorage[stored(null)] = link.token;
   Object.assign(texts, step.texts);
   player = new Player(step.rate);
   if (step.reminder) await choose({ text: step.reminder, options: [goOn()] });
@@ -143,7 +145,7 @@ async function run() {
     player.keep([...(volumeSet ? [] : ["volume"]), ...step.audible.map((index) => `audio/${index}`)]);
     step = await { listening: trial, choice: chosen, number: typed, text: typed }[step.kind](step);
   }
-  if (study.pilot) for (const who of [id, ""]) localStorage.removeItem(stored(who));
+  if (study.pilot) for (const who of [id, null]) localStorage.removeItem(stored(who));
   await end(step);
 }
 
