@@ -17,8 +17,9 @@ from deadpan.experiment.schedule import STATION_SLOTS, Scheduler
 from deadpan.experiment.session import Session
 from deadpan.experiment.sounds import verify_sounds
 from deadpan.experiment.writer import close_journal, create_journal, rename_journal, unique_name
+from deadpan.study.data_folder import DataFolder, scan
 from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import DataFolder, Header, Journal, scan
+from deadpan.study.journal import Header, Journal
 from deadpan.study.manifest import current_manifest
 from deadpan.study.spec import StudySpec
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from deadpan.core.errors import DeadpanError
+from deadpan.study.data_folder import read_journals
 from deadpan.study.folder import Study
-from deadpan.study.journal import read_journals
 from deadpan.study.manifest import Stimulus, read_manifest, write_manifest
 
 

@@ -19,7 +19,7 @@ from deadpan.experiment.level import reference_noise, study_level
 from deadpan.experiment.paradigms import paradigm_for
 from deadpan.experiment.sounds import verify_sounds
 from deadpan.experiment.station import Station
-from deadpan.study.journal import read_journals
+from deadpan.study.data_folder import read_journals
 from deadpan.study.manifest import current_manifest
 from deadpan.study.spec import StudySpec
 from deadpan.study.steps import Option

@@ -7,8 +7,9 @@ from typing import get_args
 from deadpan.analysis.perception.responses import counted
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import hash_value
+from deadpan.study.data_folder import read_journals
 from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import Journal, read_journals
+from deadpan.study.journal import Journal
 from deadpan.study.procedure import task_changes
 
 
@@ -31,17 +32,13 @@ def _of_builds(study: Study, journals: list[Journal], builds: Sequence[str]) -> 
         journal.header.build + (f".{hash_value(task)[:4]}" if task else "")
         for journal, task in zip(journals, tasks, strict=True)
     ]
-    builds_of = [journal.header.build for journal in journals]
-    rows = list(zip(journals, names, builds_of, strict=True))
+    rows = [(journal, name, journal.header.build) for journal, name in zip(journals, names, strict=True)]
     chosen = [journal for journal, *own in rows if not builds or {*own, "all"} & {*builds}]
-    # Versions are pooled only where each is named, or by "all".
-    unasked = Counter(
-        build for _, build in {(name, build) for _, name, build in rows if not builds or build in builds}
-    )
-    mixed = "all" not in builds and (
-        max(unasked.values(), default=0) > 1 or (len(unasked) > 1 and not builds)
-    )
-    if mixed or set(builds) - {*names, *builds_of, "all"} or len({j.header.paradigm for j in chosen}) > 1:
+    plain = {build for _, _, build in rows}
+    # A build's plain id, or none at all, must stand for one version.
+    implied = {name for _, name, build in rows if not builds or build in builds}
+    mixed = "all" not in builds and len(implied) > max(len(plain & {*builds}), 1)
+    if mixed or {*builds} - {*names, *plain, "all"} or len({j.header.paradigm for j in chosen}) > 1:
         heard = Counter(zip(names, tasks, strict=True))
         listed = ", ".join(
             f"{name} (sessions: {n}{task and '; '}{task})" for (name, task), n in heard.items()

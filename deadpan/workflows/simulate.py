@@ -15,8 +15,8 @@ from deadpan.experiment.schedule import Scheduler
 from deadpan.experiment.session import Session
 from deadpan.experiment.simulated import SimulatedListener
 from deadpan.experiment.writer import create_journal
+from deadpan.study.data_folder import read_journals
 from deadpan.study.folder import Study
-from deadpan.study.journal import read_journals
 from deadpan.study.manifest import current_manifest
 from deadpan.study.trials import trial_table
 from deadpan.workflows.hearing import LAPSE, NEEDS_WEIGHTS, NOISE, study_hearing

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from deadpan.core.files import StrPath
+from deadpan.study.data_folder import scan
 from deadpan.study.folder import Kind, Study
 from deadpan.study.integrity import lost_steps
-from deadpan.study.journal import Journal, scan
+from deadpan.study.journal import Journal
 from deadpan.study.procedure import task_changes
 from deadpan.study.rows import listener_row, response_rows, trials_done
 

@@ -10,9 +10,10 @@ from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath, write_file
 from deadpan.experiment.station import Station, session_lock
 from deadpan.experiment.writer import now, relabel_journal, sync_folder
+from deadpan.study.data_folder import DataFolder, scan
 from deadpan.study.erasure import erase_derived, marker_file, output_elsewhere, sorted_output
 from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import DataFolder, id_in_name, local_time, read_header, read_journal, scan
+from deadpan.study.journal import id_in_name, local_time, read_header, read_journal
 from deadpan.study.recruits import erase_recruit, sessions_of
 
 

@@ -14,9 +14,10 @@ from deadpan.experiment.level import meet, reference_noise
 from deadpan.experiment.paradigms import PARADIGMS
 from deadpan.experiment.screening import screening_sounds, screening_steps
 from deadpan.experiment.session import Session
+from deadpan.study.data_folder import read_journals
 from deadpan.study.folder import Study
 from deadpan.study.form_spec import FormSpec
-from deadpan.study.journal import Calibration, read_journal, read_journals
+from deadpan.study.journal import Calibration, read_journal
 from deadpan.study.session_spec import TaskSpec
 from deadpan.study.texts_spec import LABELS, TextsSpec
 from deadpan.study.trials import listener_table, trial_table

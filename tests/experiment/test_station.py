@@ -12,8 +12,8 @@ from deadpan import DeadpanError
 from deadpan.core.files import write_file
 from deadpan.experiment.launcher import write_launcher
 from deadpan.experiment.station import Station
+from deadpan.study.data_folder import read_journals
 from deadpan.study.folder import Study
-from deadpan.study.journal import read_journals
 from tests.support.crashes import take_step
 from tests.support.studies import cli, edit, sit
 

@@ -7,8 +7,8 @@ import pytest
 
 import deadpan
 from deadpan.experiment.session import Session
+from deadpan.study.data_folder import read_journals
 from deadpan.study.folder import Study
-from deadpan.study.journal import read_journals
 from deadpan.study.manifest import current_manifest
 from deadpan.study.trials import listener_table, trial_table
 

@@ -19,8 +19,8 @@ from scipy.signal import correlate
 import deadpan
 from deadpan.core.files import write_file
 from deadpan.music.notation import write_musicxml
+from deadpan.study.data_folder import read_journals
 from deadpan.study.folder import Study
-from deadpan.study.journal import read_journals
 from tests.support.studies import STYLES, add_take, edit
 
 RATE = 48000

@@ -17,8 +17,8 @@ import deadpan
 from deadpan.core.files import write_file
 from deadpan.core.seeds import stream
 from deadpan.music.audio import wav_bytes
+from deadpan.study.data_folder import read_journals
 from deadpan.study.folder import Study
-from deadpan.study.journal import read_journals
 from deadpan.study.recruits import read_recruits
 
 TASK = {"gap_s": 0.1, "training_trials": 1, "questionnaire": False}

@@ -23,9 +23,10 @@ from deadpan.experiment.writer import (
     sync_folder,
     unique_name,
 )
+from deadpan.study.data_folder import scan
 from deadpan.study.erasure import withdrawn_sessions
 from deadpan.study.folder import Kind
-from deadpan.study.journal import Journal, scan
+from deadpan.study.journal import Journal
 from deadpan.study.recruits import Recruit, read_recruits, save_recruit
 
 

@@ -103,7 +103,7 @@ def refuse_missing_codes(trials: pd.DataFrame) -> None:
         for row in answered[find(answered[name])].head(1).to_dict("records") if name in trials else ():
             raise DeadpanError(
                 f"{row['file']}, row {row['row']}: the {what} {row[name]:g} looks like a code for a missing value. "
-                "Empty such cells."
+                "Empty such cells, or switch the column off with --column ROLE="
             )
 
 
