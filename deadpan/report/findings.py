@@ -102,7 +102,7 @@ def caveats(sensitivity: Sensitivity | ParadigmResults) -> list[str]:
         notes.append("No column is mapped to excerpt, so the results hold for these stimuli only.")
     if sensitivity.shrunk:
         notes.append(
-            "In some condition all or nearly all trials of one kind got the same answer, so the data set hardly any "
-            "upper limit to d′. A weak normal prior keeps the estimates finite; read large values as lower bounds."
+            "In some condition all or nearly all trials of one kind got the same answer, which leaves d′ with "
+            "hardly any upper limit. A weak normal prior keeps the estimates finite; read large values as lower bounds."
         )
     return [*notes, "An effect that is not clear may still exist: its interval shows how large it could be."]

@@ -34,14 +34,12 @@ def _observer_findings(table: pd.DataFrame) -> list[str]:
         dprime, share = number(row.dprime_yesno), row.share_used
         if np.isnan(share):
             verdict = f"did not clearly tell the performers apart (yes/no d′ {dprime})"
+        elif row.faultless:
+            verdict = f"made no error on {row.pairs} pairs of sounds, which counts as yes/no d′ {dprime}"
+            verdict += f"; listeners reached {share:.0%} of that" if share <= 1 else " or more"
         elif share > 1:
             verdict = (
                 f"reached yes/no d′ {dprime}, less than listeners, who may hear what it does not measure"
-            )
-        elif row.faultless:
-            verdict = (
-                f"made no error on {row.pairs} pairs of sounds, which counts as yes/no d′ {dprime}; "
-                f"listeners reached {share:.0%} of that"
             )
         else:
             verdict = f"reached yes/no d′ {dprime}; listeners reached {share:.0%} of that"

@@ -104,7 +104,7 @@ def manipulate(
     `condition` is a name, or a chain as in a study file, where a function can stand for its name.
     `others` are takes of the same score by performer. `bpm` (quarter notes) and `velocity` default to
     the means over all the takes; giving one that the condition does not use is warned of.
-    A `study` folder lends its conditions, functions, seed and instrument.
+    A `study` folder lends its conditions, functions, seed and instrument, and a flat velocity that is a number.
     """
     if not (bpm is None or 5 <= bpm <= 1000) or not (velocity is None or 1 <= velocity <= 127):
         raise DeadpanError("bpm must be from 5 to 1000, and velocity from 1 to 127.")
@@ -117,9 +117,11 @@ def manipulate(
     instrument = None
     if any("gain" in link.declared or link.step.name not in BUILT_IN for link in links):
         instrument = study_instrument(source)
+    flat = spec.stimuli.flat_velocity
+    mean = round(float(np.mean([take.velocity.mean() for take in takes.values()])))
     context = Context(
         bpm=bpm or median_bpm(list(takes.values())),
-        velocity=velocity or round(float(np.mean([take.velocity.mean() for take in takes.values()]))),
+        velocity=velocity or (mean if isinstance(flat, str) else flat),
         takes=takes,
         grace_s=spec.stimuli.grace_s,
         lead_in_s=spec.stimuli.lead_in_s,

@@ -160,6 +160,12 @@ def test_a_labs_function_is_built_verified_and_tracked(study, tmp_path):
     assert "lab.py, line 3: SyntaxError" in deadpan.check(study)[0]
 
 
+def test_transform_takes_a_studys_flat_velocity(study):
+    edit(study, stimuli={"flat_velocity": 40})
+    files = study / "takes/ann/rise_1.mid", study / "scores/rise.musicxml"
+    assert set(deadpan.transform(*files, "deadpan-loudness", study=study).velocity) == {40}
+
+
 def test_transform_mixes_takes(study, tmp_path):
     ann, bob = (study / "takes" / who / "rise_1.mid" for who in ("ann", "bob"))
     shutil.copy(bob, tmp_path / "bob.mid")
