@@ -23,7 +23,7 @@ from deadpan.music.scorefile import MIDI_SUFFIXES
 from deadpan.music.streaming import stream_audio
 
 _KIND_FOLDER = re.compile(
-    r"(?i)midi|audio|annotation|onset|recordings|\b(marks|beats|taps|mid|wav|flac|mp3)\b"
+    r"(?i)(?<![a-z])(midi?|audio|wav|flac|mp3|(annotation|onset|beat|tap)s?|marks)(?![a-z])"
 )
 _DOUBLE_TAP = 0.2  # of the beats around it
 _KINDS = {"midi": MIDI_SUFFIXES, "marks": ANNOTATION_SUFFIXES, "audio": AUDIO_SUFFIXES}

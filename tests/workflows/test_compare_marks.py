@@ -23,6 +23,7 @@ def marks(path, times, labels):
     ("files", "performers"),
     [
         (["ann/take_1.mid", "bob/take_1.wav"], ["ann", "bob"]),
+        (["Claudio/take_1.mid", "Mark/take_1.wav"], ["Claudio", "Mark"]),
         (["ann/x.txt", "bob/y.mid"], ["ann", "bob"]),
         (["ann/x.txt", "bob/y.wav"], ["ann", "bob"]),
         (["marks/ann.txt", "midi/bob.mid", "audio/ann.wav", "audio/bob.wav"], ["ann", "bob"]),
