@@ -1,6 +1,7 @@
 """Which column of a file of marks holds the times, the loudness and the labels."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -52,14 +53,13 @@ def _headings(above: list[list[str]], width: int) -> list[list[str]]:
 def time_column(cells: pd.DataFrame, above: list[list[str]], path: Path) -> tuple[int, list[str]]:
     """And the columns' names, if a row `above` is a header and not a title."""
     headings = _headings(above, cells.shape[1])
+    plausible = cache(lambda place: _could_be_times(cells[place]))
     for names in headings:
         timed = [place for place, name in enumerate(names) if _TIME.search(name) and place in cells]
         if timed:
-            place = min(
-                timed, key=lambda p: (not _could_be_times(cells[p]), bool(_OTHER_TIME.search(names[p])))
-            )
+            place = min(timed, key=lambda p: (not plausible(p), bool(_OTHER_TIME.search(names[p]))))
             whole = cells[0].str.isdigit().all()
-            if not place or _could_be_times(cells[place]) or whole or not _could_be_times(cells[0]):
+            if not place or plausible(place) or whole or not plausible(0):
                 return place, names
     if above and above[-1][0].casefold().startswith("value"):
         raise DeadpanError(f"{path} has values but no times. Export it with timestamps.")

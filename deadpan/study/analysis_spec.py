@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from deadpan.core.limits import FEWEST_REFITS, MOST_REFITS
 from deadpan.study.model import Section, Text
 
 
@@ -42,13 +43,13 @@ class AnalysisSpec(Section):
     reference: Text | None = None
     contrasts: dict[str, dict[str, float]] = {}
     margin: float = Field(0.3, gt=0)
-    bootstrap: int = Field(0, ge=0, le=100_000)
+    bootstrap: int = Field(0, ge=0, le=MOST_REFITS)
     exclude: ExcludeSpec = ExcludeSpec()
     cues: CuesSpec = CuesSpec()
 
     @field_validator("bootstrap")
     @classmethod
     def _enough_refits(cls, refits: int) -> int:
-        if 0 < refits < 100:
-            raise ValueError("give 100 refits or more, or 0 for none")
+        if 0 < refits < FEWEST_REFITS:
+            raise ValueError(f"give {FEWEST_REFITS} refits or more, or 0 for none")
         return refits

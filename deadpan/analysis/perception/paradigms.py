@@ -24,6 +24,7 @@ from deadpan.analysis.perception.default_model import (
 from deadpan.analysis.perception.glmm.inference import t_tests
 from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.analysis.perception.measures import Contrasts, planned_contrasts
+from deadpan.analysis.perception.responses import SIGNAL_FIRST
 from deadpan.analysis.perception.sdt import SQRT2, dprime_forced_choice
 from deadpan.core.errors import DeadpanError
 
@@ -73,7 +74,7 @@ class _Analysis:
 _RULES = ("differencing", "independent")
 ANALYSES = {
     "abx": _Analysis(
-        partial(_two_answers, "b"),
+        partial(_two_answers, SIGNAL_FIRST["abx"][0]),
         {f"dprime_abx_{rule}": _through_accuracy(f"abx_{rule}", lambda e: e / 2) for rule in _RULES},
     ),
     "oddity": _Analysis(
@@ -84,7 +85,9 @@ ANALYSES = {
         },
         _ODDITY_CHANCE,
     ),
-    "original": _Analysis(partial(_two_answers, "second"), {"dprime_2afc": lambda effect: effect / SQRT2}),
+    "original": _Analysis(
+        partial(_two_answers, SIGNAL_FIRST["original"][0]), {"dprime_2afc": lambda effect: effect / SQRT2}
+    ),
     "similarity": _Analysis(_ratings, {"same_performer_effect": float}),
 }
 

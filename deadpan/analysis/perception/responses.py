@@ -13,6 +13,8 @@ from deadpan.study.folder import Study
 from deadpan.study.mapping import TableMapping
 from deadpan.study.steps import Question
 
+SIGNAL_FIRST = {"abx": ("b", "a"), "original": ("second", "first")}
+
 
 def counted(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{reason} ({count})" for reason, count in counts.items())
@@ -73,7 +75,7 @@ class Responses:
     @property
     def answers(self) -> tuple[str, str]:
         """The signal, and the other answer, of a task with two."""
-        own = {"abx": ("b", "a"), "original": ("second", "first")}.get(self.paradigm, ("different", "same"))
+        own = SIGNAL_FIRST.get(self.paradigm, ("different", "same"))
         signal, other = self.mapping.answers if self.mapping else own
         return signal, other
 

@@ -13,11 +13,11 @@ from deadpan.analysis.perception.glmm.links import CHANCE, Link
 from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.analysis.perception.glmm.separation import Separation
 from deadpan.core.errors import DeadpanError
+from deadpan.core.limits import FEWEST_REFITS, MOST_REFITS
 from deadpan.core.parallel import parallel_map
 from deadpan.core.seeds import stream
 from deadpan.music.arrays import Floats
 
-FEWEST_REFITS, MOST_REFITS = 100, 100_000
 _BATCH = 50
 Refit = Callable[[Model, Floats], GlmmFit]
 

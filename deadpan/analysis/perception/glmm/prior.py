@@ -17,7 +17,7 @@ class Prior(NamedTuple):
     """
 
     sd: float
-    spread_sd: float = np.inf
+    spread_sd: float
     kinds: Sequence[object] = ()
     apart_sd: float = np.inf
 
