@@ -40,7 +40,7 @@ _WORDING = {
     "similarity": _Wording(
         "listeners rated two takes by one performer as more similar than takes by two",
         "listeners rated two takes by one performer as less similar than takes by two",
-        "a sequential (continuation-ratio) probit mixed model of the ordered ratings, in which the effect of "
+        "a cumulative probit mixed model of the ordered ratings, in which the effect of "
         "one performer playing both takes is in units of the rating noise's SD",
     ),
 }

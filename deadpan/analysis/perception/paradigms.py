@@ -21,41 +21,36 @@ from deadpan.analysis.perception.default_model import (
     probit_model,
     random_terms,
 )
+from deadpan.analysis.perception.glmm.fit import Model
 from deadpan.analysis.perception.glmm.inference import t_tests
+from deadpan.analysis.perception.glmm.ordinal import OrdinalModel
 from deadpan.analysis.perception.glmm.result import GlmmFit
 from deadpan.analysis.perception.measures import Contrasts, planned_contrasts
 from deadpan.analysis.perception.responses import SIGNAL_FIRST
 from deadpan.analysis.perception.sdt import SQRT2, dprime_forced_choice
-from deadpan.core.errors import DeadpanError
 
 _ODDITY_CHANCE = float(ndtri(1 / 3))
 
 
-def _two_answers(signal: str, trials: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+def _two_answers(signal: str, trials: pd.DataFrame) -> tuple[pd.DataFrame, Model]:
     """The slope is z(hits) - z(false alarms), so a liking for one answer does not lower it."""
     table = model_table(trials, signal)
-    return table, fixed_terms(table)
+    return table, probit_model(fixed_terms(table), random_terms(table)[0], table)
 
 
-def _accuracy(trials: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+def _accuracy(trials: pd.DataFrame) -> tuple[pd.DataFrame, Model]:
     table = item_table(trials).assign(said_signal=trials["correct"].to_numpy(int))
-    return table, "0 + condition" if table["condition"].nunique() > 1 else "1"
+    fixed = "0 + condition" if table["condition"].nunique() > 1 else "1"
+    return table, probit_model(fixed, random_terms(table)[0], table)
 
 
-def _ratings(trials: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """A sequential ordinal model: a rating is a run of decisions to go one step higher, until one to stop."""
-    points, rank = np.unique(trials["response"].astype(int), return_inverse=True)
-    if len(points) < 2:
-        raise DeadpanError(f"Every rating is {points[0]}, so there is nothing to model yet.")
+def _ratings(trials: pd.DataFrame) -> tuple[pd.DataFrame, Model]:
+    """One scale serves all conditions, so rating a whole condition higher does not change its effect."""
     same = np.where(trials["performer_1"] == trials["performer_2"], "same", "different")
-    row, step = np.nonzero(np.arange(len(points) - 1) <= rank[:, None])
-    table = model_table(trials.assign(correct_answer=same), "same").iloc[row].reset_index(drop=True)
-    table = table.assign(
-        said_signal=(rank[row] > step).astype(int), step=pd.Categorical(points[step].astype(str))
-    )
-    several = table["condition"].nunique() > 1
-    steps = ["step"] * (len(points) > 2)
-    return table, " + ".join(["0 + condition", *steps, "condition:signal"] if several else [*steps, "signal"])
+    table = model_table(trials.assign(correct_answer=same), "same").drop(columns="said_signal")
+    table["rating"] = trials["response"].to_numpy().astype(int)
+    fixed = "condition + condition:signal" if table["condition"].nunique() > 1 else "signal"
+    return table, OrdinalModel(" + ".join([f"rating ~ {fixed}", *random_terms(table)[0]]), table)
 
 
 def _through_accuracy(task: str, to_z: Callable[[float], float]) -> Callable[[float], float]:
@@ -64,9 +59,9 @@ def _through_accuracy(task: str, to_z: Callable[[float], float]) -> Callable[[fl
 
 @dataclass(frozen=True)
 class _Analysis:
-    """The table and fixed terms, whose last coefficients less `chance` are the conditions' effects."""
+    """The table and its model, whose last coefficients less `chance` are the conditions' effects."""
 
-    prepare: Callable[[pd.DataFrame], tuple[pd.DataFrame, str]]
+    prepare: Callable[[pd.DataFrame], tuple[pd.DataFrame, Model]]
     measures: dict[str, Callable[[float], float]]
     chance: float = 0.0
 
@@ -111,10 +106,9 @@ def analyse_paradigm(
     paradigm: str, trials: pd.DataFrame, contrasts: Contrasts | None = None
 ) -> ParadigmResults:
     analysis = ANALYSES[paradigm]
-    table, fixed = analysis.prepare(trials)
+    table, model = analysis.prepare(trials)
     names = list(table["condition"].cat.categories)
-    terms, varies_over = random_terms(table)
-    fit = fit_or_shrink(probit_model(fixed, terms, table))
+    fit, varies_over = fit_or_shrink(model), random_terms(table)[1]
     pick = np.eye(len(fit.estimates))[-len(names) :]
     effects = t_tests(fit, pick, most_df(table), pick @ fit.estimates - analysis.chance)
     tests = pd.DataFrame({"condition": names, "effect": effects["estimate"], **effects}).drop(

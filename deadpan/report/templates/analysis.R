@@ -22,19 +22,34 @@ read_model <- function(name, factors) {
   data
 }
 
+fit_binomial <- function(formula, data, link, mixed) {
+  if (mixed) {
+    fit <- glmer(formula, data, binomial(link), control = glmerControl("bobyqa", tolPwrss = 1e-12))
+    return(list(fit = fit, found = fixef(fit)))
+  }
+  fit <- glm(formula, binomial(link), data)
+  list(fit = fit, found = na.omit(coef(fit)))
+}
+
+# Ratings need the package ordinal. It gives thresholds where deadpan gives widths and an intercept.
+fit_ratings <- function(formula, data, mixed) {
+  data$rating <- factor(data$rating)
+  # clmm does not read ||.
+  spelt <- gsub("\\(1 \\+ signal \\|\\| ([^)]+)\\)", "(1 | \\1) + (0 + signal | \\1)", deparse1(formula))
+  fit <- (if (mixed) ordinal::clmm else ordinal::clm)(as.formula(spelt), data = data, link = "probit")
+  list(fit = fit, found = c(log(diff(fit$alpha)), -fit$alpha[1], fit$beta))
+}
+
 refit <- function(name, formula, link, factors, terms, estimates, loglik) {
   data <- read_model(name, factors)
   mixed <- "|" %in% all.names(formula) || "||" %in% all.names(formula)
-  fit <- if (mixed) {
-    glmer(formula, data, binomial(link), control = glmerControl("bobyqa", tolPwrss = 1e-12))
-  } else {
-    glm(formula, binomial(link), data)
-  }
+  ratings <- link == "cumulative probit"
+  result <- if (ratings) fit_ratings(formula, data, mixed) else fit_binomial(formula, data, link, mixed)
+  fit <- result$fit
   cat("\n==", name, "==\n")
   print(summary(fit), correlation = FALSE)
-  found <- unname(if (mixed) fixef(fit) else na.omit(coef(fit)))
   both <- data.frame(model = name, term = c(terms, "logLik"),
-                     deadpan = c(estimates, loglik), lme4 = c(found, logLik(fit)))
+                     deadpan = c(estimates, loglik), lme4 = c(unname(result$found), logLik(fit)))
   print(both[-1], row.names = FALSE)
   list(fit = fit, both = both)
 }

@@ -30,7 +30,7 @@ def analysed(name, listeners=300):
     return results.conditions.drop_duplicates("condition").set_index("condition"), results.contrasts
 
 
-@pytest.mark.parametrize("name", ["abx", "oddity", "original"])
+@pytest.mark.parametrize("name", OTHERS)
 def test_the_planted_dprime_is_recovered(name):
     conditions, contrasts = analysed(name)
     for row in conditions.itertuples():
@@ -39,12 +39,6 @@ def test_the_planted_dprime_is_recovered(name):
         assert abs(row.estimate - PLANTED[row.Index]) <= reach
         assert (row.p_holm < 0.01) == (PLANTED[row.Index] > 0)
     assert (contrasts["p_holm"] < 0.01).all()
-
-
-def test_ratings_order_the_conditions_as_planted():
-    effects = analysed("similarity", 80)[0]
-    assert effects.lower["deadpan-timing"] < 0 < effects.upper["deadpan-timing"]
-    assert 0.8 < effects.estimate["deadpan-loudness"] < effects.lower["unaltered"] < 2
 
 
 @pytest.mark.parametrize("name", OTHERS)

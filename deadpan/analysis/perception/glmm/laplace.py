@@ -46,6 +46,7 @@ class Laplace:
 
     successes: Floats
     precision: Floats | None = None
+    batches = True  # whether `expand` takes several points at once
 
     def __init__(
         self, terms: Sequence[RandomTerm], x: Floats, offset: Floats, trials: Floats, link: Link

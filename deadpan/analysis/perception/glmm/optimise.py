@@ -42,7 +42,7 @@ def _curvature(laplace: Laplace, point: Point, moves: Floats) -> Floats:
     to, guesses = point.parameters + _diagonal(len(moves), _NUDGE), point.guess + _NUDGE * moves
     layout = laplace.layout
     size = moves.shape[1] + layout.cut * (layout.size + layout.tail) + layout.tail**2
-    if len(moves) * size < _AT_ONCE:
+    if laplace.batches and len(moves) * size < _AT_ONCE:
         slopes = point.gradient - laplace.expand(to, guesses).gradient
     else:
         slopes = point.gradient - [laplace.expand(*one).gradient for one in zip(to, guesses, strict=True)]
