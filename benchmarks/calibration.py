@@ -32,6 +32,9 @@ SCENARIOS = {
     "null: 4 performers, pair-by-condition SD 0.3": (THESIS._replace(performers=4), effects(pair_sd=0.3)),
     "null: 3 pieces, piece-by-condition SD 0.3": (THESIS._replace(excerpts=3), effects(excerpt_sd=0.3)),
     "null: near the ceiling, d′ 4": (THESIS, effects((4, 4, 4), excerpt_sd=0.3)),
+    "null: piece-by-condition SD 0.5": (THESIS, effects(excerpt_sd=0.5)),
+    "null: 2 pieces, piece-by-condition SD 0.3": (THESIS._replace(excerpts=2), effects(excerpt_sd=0.3)),
+    "null: 2 pieces, piece-by-condition SD 0.5": (THESIS._replace(excerpts=2), effects(excerpt_sd=0.5)),
 }
 
 if __name__ == "__main__":

@@ -98,11 +98,17 @@ def caveats(sensitivity: Sensitivity | ParadigmResults) -> list[str]:
         for group, text in lone.items()
         if group in sensitivity.table and group not in sensitivity.varies_over
     ]
+    if "excerpt" in sensitivity.varies_over and sensitivity.table["excerpt"].nunique() == 2:
+        notes.append(
+            "Two excerpts hardly show how much an effect varies from one to the next, so the results hold "
+            "for these two only."
+        )
     if "excerpt" not in sensitivity.table:
         notes.append("No column is mapped to excerpt, so the results hold for these stimuli only.")
     if sensitivity.shrunk:
         notes.append(
-            "In some condition all or nearly all trials of one kind got the same answer, which leaves d′ with "
-            "hardly any upper limit. A weak normal prior keeps the estimates finite; read large values as lower bounds."
+            "In some condition, or for many listeners, all or nearly all trials of one kind got the same answer, "
+            "which leaves d′ with hardly any upper limit. A weak normal prior keeps the estimates finite; "
+            "read large values as lower bounds."
         )
     return [*notes, "An effect that is not clear may still exist: its interval shows how large it could be."]

@@ -7,6 +7,7 @@ from deadpan.analysis.linking.distances import MEANINGS, PAIR
 from deadpan.analysis.linking.link import NO_OBSERVER, Link
 from deadpan.analysis.linking.sets import TRUTH, Comparison
 from deadpan.analysis.linking.weights import JOIN, MOST_INFLATION, CueWeights, holding
+from deadpan.analysis.perception.glmm.inference import REML_METHOD
 from deadpan.report.findings import evidence
 from deadpan.report.linking_figures import observer_figure, pairs_figure, weights_figure
 from deadpan.report.page import Block, Playlist, Section, Table, Text, number
@@ -226,7 +227,7 @@ def link_part(found: Link, study: Study) -> Part:
             f"Answers were regressed on differences in {_listed(list(weights.by_cue()))} in a probit mixed model "
             "with an intercept for each condition, random intercepts for listeners and items, "
             f"and uncorrelated random slopes for listeners; cues were averaged until no variance inflation factor "
-            f"exceeded {MOST_INFLATION}, and p was corrected by Holm's method over the cues."
+            f"exceeded {MOST_INFLATION}, and p was corrected by Holm's method over the cues. {REML_METHOD}"
         )
     if len(found.within):
         method.append(

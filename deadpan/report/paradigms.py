@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from deadpan.analysis.perception.default_model import PRIOR_METHOD
-from deadpan.analysis.perception.glmm.inference import ALPHA
+from deadpan.analysis.perception.glmm.inference import ALPHA, REML_METHOD
 from deadpan.analysis.perception.paradigms import ParadigmResults, analyse_paradigm
 from deadpan.analysis.perception.responses import Responses
 from deadpan.report.findings import caveats, evidence, measure_evidence
@@ -86,7 +86,7 @@ def paradigm_part(responses: Responses) -> Part:
     findings = _findings(results, words)
     method = (
         f"Responses were analysed with {words.model}. Tests are two-sided t tests on the probit scale, with "
-        "Satterthwaite's degrees of freedom and Holm's correction."
+        f"Satterthwaite's degrees of freedom and Holm's correction. {REML_METHOD}"
     ) + f" {PRIOR_METHOD}" * results.shrunk
     by = {
         "conditions": ["condition"],

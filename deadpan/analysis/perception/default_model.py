@@ -16,10 +16,11 @@ from deadpan.study.rows import UNKNOWN_GROUP
 
 PRIOR = Prior(sd=2.5, spread_sd=0.35, apart_sd=1.5)
 PRIOR_METHOD = (
-    f"As some rates were at or near 0 or 1, the fit had normal priors, with SD {PRIOR.sd} on the conditions' mean, "
+    f"As some rates, pooled or of single listeners, were at or near 0 or 1, the fit had normal priors, with SD {PRIOR.sd} on the conditions' mean, "
     f"{PRIOR.apart_sd} on their departures from it and {PRIOR.spread_sd} on the random effects' SDs (probit scale)."
 )
 ONE_CONDITION = "all"
+_UNWAVERING_SHARE = 0.2
 
 
 def _labels(column: pd.Series) -> pd.Categorical:
@@ -94,13 +95,17 @@ def most_df(table: pd.DataFrame) -> float:
 
 
 def _is_near_ceiling(model: Model, successes: Floats | None) -> bool:
-    """Whether some kind of trial got one of the answers only a handful of times."""
+    """Whether some kind of trial got one of the answers only a handful of times, or many listeners never waver."""
     design = model.design
+    yes = design.successes if successes is None else successes
     kind = np.unique(design.x, axis=0, return_inverse=True)[1][design.cells]
-    yes, total = (
-        np.bincount(kind, n) for n in (design.successes if successes is None else successes, design.trials)
-    )
-    return bool((np.minimum(yes, total - yes) < np.minimum(10, total / 10)).any())
+    answers = pd.DataFrame({"yes": yes, "no": design.trials - yes})
+    pooled = answers.groupby(kind).sum()
+    if (pooled.min(axis=1) < np.minimum(10, pooled.sum(axis=1) / 10)).any():
+        return True
+    listeners = (term.codes[design.cells] for term in design.terms if term.group == "participant")
+    rarer = answers.groupby([next(listeners, 0 * kind), kind]).sum().min(axis=1)
+    return bool((rarer.groupby(level=0).max() == 0).mean() >= _UNWAVERING_SHARE)
 
 
 def _is_unsteady(fit: GlmmFit) -> bool:

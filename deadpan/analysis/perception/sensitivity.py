@@ -18,7 +18,7 @@ from deadpan.analysis.perception.default_model import (
 )
 from deadpan.analysis.perception.glmm.bootstrap import bootstrap_estimates
 from deadpan.analysis.perception.glmm.fit import Model, Separation
-from deadpan.analysis.perception.glmm.inference import ALPHA, compare_models
+from deadpan.analysis.perception.glmm.inference import ALPHA, REML_METHOD, compare_models
 from deadpan.analysis.perception.glmm.result import GlmmFit, effects_text
 from deadpan.analysis.perception.groups import compare_groups
 from deadpan.analysis.perception.measures import (
@@ -76,6 +76,7 @@ class Sensitivity:
             PRIOR_METHOD: self.shrunk,
             "Estimates and planned contrasts were tested with two-sided t tests on Satterthwaite's degrees of "
             f"freedom, at most the number of listeners less one, with Holm's correction (α = {ALPHA}).": True,
+            REML_METHOD: over,
             "Same/different d′ was derived by the delta method, and a difference in sensitivity was claimed only "
             "if it was significant for both the yes/no and the differencing d′.": self.task
             == "same-different",

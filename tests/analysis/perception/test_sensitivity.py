@@ -10,6 +10,7 @@ from deadpan import DeadpanError
 from deadpan.analysis.perception.power import Size, simulate_analyses
 from deadpan.analysis.perception.sensitivity import estimate_sensitivity
 from deadpan.core.seeds import stream
+from deadpan.report.findings import caveats
 from deadpan.study.spec import StudySpec
 from deadpan.workflows.power_inputs import Effects, Schedules
 
@@ -77,6 +78,11 @@ def test_performer_pairs_are_items_where_there_are_several():
     assert "pair" in estimate_sensitivity(responses(PEOPLE, 26, 5, 4)).varies_over
 
 
+def test_claims_from_two_excerpts_are_confined_to_them():
+    said = [" ".join(caveats(estimate_sensitivity(responses(PEOPLE, 12, count)))) for count in (2, 3)]
+    assert ["these two only" in text for text in said] == [True, False]
+
+
 def test_a_cell_with_one_answer_gives_finite_estimates():
     trials = responses(PEOPLE, 6)
     trials.loc[(trials.condition == "deadpan-timing") & (trials.correct_answer == "same"), "response"] = (
@@ -109,6 +115,30 @@ def test_listeners_who_are_nearly_always_right_are_not_said_to_guess(excerpts, c
     assert (found["estimate"] > 3).all() and (found["p_holm"] < 0.05).all()
 
 
+@pytest.mark.parametrize("guessers", [4, 6, 13])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_who_guess_do_not_hide_the_many_who_are_right(guessers, seed):
+    trials, rng = schedule(), np.random.default_rng(seed)
+    slips = np.where(trials["participant"].cat.codes < guessers, 0.5, 0.005)
+    said = np.where(
+        (trials["correct_answer"] == "same") ^ (rng.random(len(trials)) < slips), "same", "different"
+    )
+    found = rows(estimate_sensitivity(trials.assign(response=said)).conditions)
+    assert (found["p_holm"] < 0.01).all() and found["estimate"].between(1.5, 6).all()
+
+
+def test_a_contrast_over_few_excerpts_has_the_error_of_their_paired_t_test():
+    dprimes = np.array([[0.8, 0.1], [0.2, 0.6], [2.3, 2.1], [1.4, 2.2], [1.6, 0.8], [0.5, 0.4]])
+    cells = pd.DataFrame(itertools.product(range(6), range(2), [0.5, -0.5], range(1000)))
+    said = (cells[3] + 0.5) / 1000 < ndtr(dprimes[cells[0], cells[1]] * cells[2])
+    trials = pd.DataFrame({"participant": 1, "excerpt": cells[0], "condition": cells[1]}).assign(
+        correct_answer=np.where(cells[2] > 0, "yes", "no"), response=np.where(said, "yes", "no")
+    )
+    row = estimate_sensitivity(trials).contrasts.iloc[0]
+    se = (row["upper"] - row["estimate"]) / student.ppf(0.975, row["df"])
+    assert se == pytest.approx(np.diff(dprimes).std(ddof=1) / np.sqrt(6), rel=0.02)
+
+
 def test_a_table_with_only_listeners_and_answers():
     dprimes = np.linspace(0.5, 2.5, 12)
     result = estimate_sensitivity(plain(dprimes, 300))
@@ -116,9 +146,9 @@ def test_a_table_with_only_listeners_and_answers():
     assert result.conditions["estimate"].tolist() == pytest.approx([1.5, 0.2], abs=0.06)
     assert result.contrasts.empty and result.groups.empty
     # With so many trials each, the test is the t test of the listeners' own values.
-    row, se = result.conditions.iloc[0], dprimes.std() / np.sqrt(12)
+    row, se = result.conditions.iloc[0], dprimes.std(ddof=1) / np.sqrt(12)
     assert row["df"] == 11
-    assert row["upper"] - row["estimate"] == pytest.approx(student.ppf(0.975, 11) * se, rel=0.1)
+    assert row["upper"] - row["estimate"] == pytest.approx(student.ppf(0.975, 11) * se, rel=0.02)
     assert result.listeners["dprime_yesno"].tolist() == pytest.approx(dprimes, abs=0.3)
 
 

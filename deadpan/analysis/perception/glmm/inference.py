@@ -13,6 +13,9 @@ from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats
 
 ALPHA = 0.05
+REML_METHOD = (
+    "For their standard errors, the variances took one Newton step towards restricted maximum likelihood."
+)
 
 
 def holm(p: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """A fitted binomial mixed model."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -118,12 +119,24 @@ class GlmmFit:
         }
         return pd.DataFrame(columns | self.bootstrap)
 
+    @cached_property
+    def _towards_reml(self) -> Floats:
+        """Maximum likelihood finds too little variance among few levels. This is Newton's step in theta
+        towards the restricted likelihood, which adds half the log determinant of `covariance`.
+        """
+        gradient = np.tensordot(self.covariance_slopes, np.linalg.inv(self.covariance), 2) / 2
+        return self.theta_covariance @ gradient
+
     def satterthwaite(self, weights: Floats) -> tuple[Floats, Floats]:
-        """The standard error of each row's weighted sum of the coefficients, and its degrees of freedom."""
+        """The standard error of each row's weighted sum of the coefficients, and its degrees of freedom.
+
+        It allows for the bias of the fitted variances, so it is at least lme4's.
+        """
         variance = ((weights @ self.covariance) * weights).sum(axis=-1)
         slopes = ((weights @ self.covariance_slopes) * weights).sum(axis=-1).T
         spread = ((slopes @ self.theta_covariance) * slopes).sum(axis=-1)
-        return np.sqrt(variance), 2 * variance**2 / np.maximum(spread, 1e-12 * variance**2 + 1e-300)
+        se = np.sqrt(variance + np.maximum(slopes @ self._towards_reml, 0))
+        return se, 2 * variance**2 / np.maximum(spread, 1e-12 * variance**2 + 1e-300)
 
     def __repr__(self) -> str:
         lines = [
