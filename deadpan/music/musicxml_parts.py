@@ -52,6 +52,13 @@ def _simplify_metre(time: Any) -> None:
     time[0].text, time[1].text = str(math.ceil(count)), str(max(units))
 
 
+def name_notes(root: Any) -> None:
+    """Give an id to each pitched note that has none."""
+    for number, part in enumerate(root.findall("part"), 1):
+        for count, note in enumerate(part.findall("measure/note[pitch]"), 1):
+            note.set("id", note.get("id") or f"p{number}n{count}")
+
+
 def _describe(part: Any) -> list[list[Written]]:
     """What partitura does not tell of each bar's notes. `pitch` starts as the instrument's transposition."""
     bars, count = [], 0
@@ -73,7 +80,7 @@ def _describe(part: Any) -> list[list[Written]]:
                 count += 1
                 notes.append(
                     Written(
-                        element.get("id") or f"{part.get('id')}n{count}",
+                        element.get("id"),
                         part.get("id") + element.findtext("voice", "1"),
                         element.find("grace") is not None,
                         element.find("chord") is not None,
@@ -115,6 +122,7 @@ def read_parts(root: Any, partitura: Any) -> tuple[list[list[Measure]], int]:
     """Every part's bars at sounding pitch, and the time unit: so many to a quarter note. `root` is used up."""
     unit = math.lcm(*(int(element.text) for element in root.iter("divisions")))
     root[:] = parts = root.findall("part")
+    name_notes(root)
     listed = etree.Element("part-list")
     for number, part in enumerate(parts, 1):
         part.set("id", f"p{number}")

@@ -11,6 +11,7 @@ import pandas as pd
 from deadpan.core.errors import DeadpanError
 from deadpan.music._partitura import reading
 from deadpan.music.musicxml import read_document, unfolded
+from deadpan.music.musicxml_parts import name_notes
 from deadpan.music.repeats import read_signs
 from deadpan.music.score import Score, snap
 from deadpan.music.scorefile import MUSICXML_SUFFIXES
@@ -56,7 +57,7 @@ def _signs(element: Any, lyrics: bool) -> list[tuple[str, str]]:
 
 
 def _written(root: Any, lyrics: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Notes and signs by measure and quarters into it. Each note's id in `root` becomes its row."""
+    """Notes, and signs by measure and quarters into it. Each note's id in `root` becomes its row."""
     notes: list[tuple[Any, ...]] = []
     signs: list[tuple[Any, ...]] = []
     for part, written in enumerate(root.findall("part")):
@@ -81,16 +82,16 @@ def _written(root: Any, lyrics: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
                     tags = {sign.tag for sign in element.iterfind("notations//*")}
                     signs += [(part, measure, start, *sign) for sign in _signs(element, lyrics)]
                     marks = [bool(tags & names) for names in NOTE_SIGNS.values()]
-                    notes.append((element.get("id", f"n{len(notes)}"), part, measure, start, *marks))
+                    notes.append((element.get("id"), part, start, *marks))
                     element.set("id", str(len(notes) - 1))
             # An offset is often only where the sign was dragged to, beside the note that it belongs to.
             for row in nudged:
-                place, onsets = signs[row][2], [now, *(note[3] for note in notes[first_note:])]
+                place, onsets = signs[row][2], [now, *(note[2] for note in notes[first_note:])]
                 nearest = onsets[np.abs(np.subtract(onsets, place)).argmin()]
                 if abs(nearest - place) <= _NUDGE_QUARTERS:
                     signs[row] = (part, measure, nearest, *signs[row][3:])
     return (
-        pd.DataFrame(notes, columns=["id", "part", "measure", "offset", *NOTE_SIGNS]),
+        pd.DataFrame(notes, columns=["id", "part", "offset", *NOTE_SIGNS]),
         pd.DataFrame(signs, columns=_SIGN_COLUMNS).astype({"part": int, "measure": int, "offset": float}),
     )
 
@@ -136,6 +137,7 @@ def read_marked(path: Path, *, lyrics: bool = False) -> MarkedScore:
         raise DeadpanError(f"{path} is not MusicXML, so it has no markings. Export the score as MusicXML.")
     with reading(path, "a score") as partitura:
         root = read_document(path)
+        name_notes(root)
         (parts, staves), (notes, signs) = _parts(root), _written(root, lyrics)
         repeats = read_signs(max(root.findall("part"), key=lambda part: len(part.findall("measure"))))
         score, order, edges = unfolded(root, path, partitura)

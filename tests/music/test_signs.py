@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from deadpan.analysis.production.dynamics.shapes import named
+from deadpan.music.scorefile import read_score
 from deadpan.music.signs import read_marked
 from tests.support.ensembles import dynamic, ensemble, wedge
 from tests.support.scores import BACK, ending, note
@@ -55,3 +56,9 @@ def test_an_offset_moves_a_sign_to_its_note(tmp_path, offset, start):
 def test_words_mean_what_they_say(names, texts):
     found = {t: list(named(pd.DataFrame({"text": [t], "part": 0, "start": 0}))["name"]) for t in texts}
     assert found == dict.fromkeys(texts, names)
+
+
+def test_notes_have_the_ids_that_a_take_is_aligned_to(tmp_path):
+    path = ensemble(tmp_path / "a.xml", {"Flute": [FOUR + BACK, FOUR], "Oboe": [FOUR + BACK, FOUR]})
+    ids = read_score(path).id.tolist()
+    assert read_marked(path).score.id.tolist() == ids and ids[:2] == ["p1n1-1", "p2n1-1"]

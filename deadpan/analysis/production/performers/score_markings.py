@@ -7,7 +7,7 @@ import pandas as pd
 
 from deadpan.music.curves import score_events
 from deadpan.music.score import Score, snap
-from deadpan.music.scorefile import MUSICXML_SUFFIXES, read_score
+from deadpan.music.scorefile import MUSICXML_SUFFIXES
 from deadpan.music.signs import read_marked
 
 
@@ -18,8 +18,9 @@ def written_markings(path: Path) -> pd.DataFrame:
     """
     if path.suffix.lower() not in MUSICXML_SUFFIXES:
         return pd.DataFrame({"id": [], "before": [], "marking": []}).astype({"id": str})
-    marked, score = read_marked(path), read_score(path)
-    pauses = pd.DataFrame({"start": marked.score.onset_quarters[marked.notes["fermata"]], "text": "fermata"})
+    marked = read_marked(path)
+    score = marked.score
+    pauses = pd.DataFrame({"start": score.onset_quarters[marked.notes["fermata"]], "text": "fermata"})
     signs = pd.concat([marked.signs, pauses], ignore_index=True)
     signs["marking"] = [" ".join(text.split()) for text in signs["text"]]
     signs, onsets = signs[~signs["marking"].isin(["", "slur"])], np.unique(score.onset_quarters)
