@@ -1,12 +1,13 @@
 """Reading a table of categories, or of listeners' responses."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from deadpan.core.cells import as_numbers, fault, find_name, fold
+from deadpan.core.cells import as_numbers, each, fault, find_name, fold, number
 from deadpan.core.errors import DeadpanError
 from deadpan.core.tables import read_cells
 from deadpan.music.arrays import Floats
@@ -15,6 +16,7 @@ from deadpan.music.rhythm.space import Ratio, intervals_to_point, read_ratio
 
 _ELLIPSE = ("category", "modal_1", "modal_2", "modal_3", "major", "minor", "angle_deg")
 _RESPONSE = ("response", "ioi_1", "ioi_2", "ioi_3")
+_COUNT = re.compile(r"n|counts|freq(uency)?|weight|(n|num|number)([ _]of)?[ _.]?(responses|answers)")
 
 
 def _columns(cells: pd.DataFrame, wanted: Sequence[str]) -> list[pd.Series]:
@@ -54,16 +56,36 @@ def _from_ellipses(columns: Sequence[pd.Series], path: Path) -> Categories:
     return Categories(listed, f"read from {path.name}")
 
 
+def _count_column(cells: pd.DataFrame, path: Path) -> list[str]:
+    """The name of the column of counts, if there is one. 'n' may as well number trials or listeners."""
+    if name := find_name("count", cells):
+        return [name]
+    answers = pd.concat(_columns(cells, _RESPONSE), axis=1)
+    tallied = not answers.duplicated().any() and answers.iloc[:, 1:].duplicated().any()
+    numbers = {name: each(cells[name], number).astype(float) for name in cells.columns.drop(answers.columns)}
+    possible = [name for name, n in numbers.items() if n.notna().mean() > 0.5 and n.diff().eq(1).mean() < 0.8]
+    named = [name for name in possible if _COUNT.fullmatch(fold(name))]
+    if tallied and len(named) == 1:
+        return named
+    if doubtful := named or possible * bool(tallied):
+        raise DeadpanError(
+            f"{path}: the column '{doubtful[0]}' may say how often each response was given. "
+            "If so, call it 'count'; if not, add a column 'count' of ones."
+        )
+    return []
+
+
 def _from_responses(cells: pd.DataFrame, path: Path) -> Categories:
     from deadpan.music.rhythm.fitting import fit_categories
 
     cells = cells[_columns(cells, _RESPONSE)[0] != ""]
-    for column in _columns(cells, ["count"]):
+    count = _count_column(cells, path)
+    for column in _columns(cells, count):
         cells = cells[as_numbers(column, path) != 0]
     if cells.empty:
         raise DeadpanError(f"{path} holds no responses.")
     responses, *intervals = _columns(cells, _RESPONSE)
-    counts = [_numbers(column, path) for column in _columns(cells, ["count"])] or [np.ones(len(cells))]
+    counts = [_numbers(column, path) for column in _columns(cells, count)] or [np.ones(len(cells))]
     rhythms = np.column_stack([_numbers(column, path) for column in intervals])
     return fit_categories(rhythms, _ratios(responses, path, other=True), counts[0], path.name)
 

@@ -95,12 +95,23 @@ def test_planted_ellipses_are_recovered(tmp_path, seed):
         assert ours["angle_deg"] == pytest.approx(truth["angle_deg"], abs=8)
 
 
-def test_counted_responses_give_the_same_fit_and_unanswered_trials_do_not_count(tmp_path):
+@pytest.mark.parametrize("name", ["count", "N", "frequency"])
+def test_counted_responses_give_the_same_fit_and_unanswered_trials_do_not_count(tmp_path, name):
     trials = simulated_responses(0, listeners=8, divisions=24)
-    pd.concat([trials, trials.assign(response="")]).to_csv(tmp_path / "trials.csv", index=False)
-    trials.value_counts().reset_index().to_csv(tmp_path / "counts.csv", index=False)
+    numbered = trials.assign(n=range(len(trials)))
+    pd.concat([numbered, numbered.assign(response="")]).to_csv(tmp_path / "trials.csv", index=False)
+    trials.value_counts().reset_index(name=name).to_csv(tmp_path / "counts.csv", index=False)
     by_trial, by_count = (read_categories(tmp_path / f"{name}.csv") for name in ("trials", "counts"))
     pd.testing.assert_frame_equal(by_trial.to_frame(), by_count.to_frame(), rtol=1e-3)
+
+
+def test_a_column_that_may_hold_counts_is_not_passed_over(tmp_path):
+    trials = simulated_responses(0, listeners=8, divisions=24)
+    tables = {"Anzahl": trials.value_counts().reset_index(name="Anzahl"), "n": trials.assign(n=3)}
+    for name, table in tables.items():
+        table.to_csv(tmp_path / "mine.csv", index=False)
+        with pytest.raises(DeadpanError, match=f"'{name}' may say how often"):
+            read_categories(tmp_path / "mine.csv")
 
 
 def test_too_few_responses_are_refused(tmp_path):
