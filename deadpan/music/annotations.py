@@ -26,12 +26,17 @@ def _layer(path: Path) -> pd.DataFrame:
         root = ElementTree.parse(path).getroot()
         (model,) = root.iter("model")
         rate = float(model.attrib["sampleRate"])
-        rows = [(float(point.attrib["frame"]) / rate, point.get("label", "")) for point in root.iter("point")]
+        points = list(root.iter("point"))
+        rows = [(float(point.attrib["frame"]) / rate, point.get("label", "")) for point in points]
     except (ElementTree.ParseError, ValueError, LookupError, ZeroDivisionError):
         raise DeadpanError(
             f"{path} is not one layer of instants. Export the annotation layer again."
         ) from None
-    return pd.DataFrame(rows, columns=["time_s", "label"], index=range(1, len(rows) + 1))
+    marks = pd.DataFrame(rows, columns=["time_s", "label"], index=range(1, len(rows) + 1))
+    titles = [model.get("name", ""), *(layer.get("presentationName", "") for layer in root.iter("layer"))]
+    if columns.is_loudness(model.get("units") or " ".join(titles)):
+        marks["loudness"] = [mark_number(point.get("value", "")) for point in points]
+    return marks
 
 
 def _cells(path: Path) -> tuple[pd.DataFrame, list[list[str]], str]:
@@ -61,11 +66,11 @@ def _cells(path: Path) -> tuple[pd.DataFrame, list[list[str]], str]:
     if first - 1 in rows and _is_spoilt(rows[first - 1], rows[first], spaced=separator == " "):
         first -= 1
     above = [row for place, row in rows.items() if place < first]
-    above = above or [
-        line[2:].split(separator) for line in lines[: first - 1] if line.startswith("# ")
-    ]  # numpy's
     body = {place: row for place, row in rows.items() if place >= first}
     width = max(map(len, body.values()))
+    # numpy writes a header as a comment. Other comments are wordier, or do not fit the columns.
+    comments = (line[2:].split(separator) for line in lines[: first - 1] if line.startswith("# "))
+    above = above or [row for row in comments if len(row) == width and all(len(c.split()) < 4 for c in row)]
     limits.require_within(path, width * len(body), limits.SHEET_CELLS, "cells")
     cells = pd.DataFrame([row + [""] * (width - len(row)) for row in body.values()], list(body))
     return cells, above, "\n".join(lines[: first - 1])
@@ -86,7 +91,7 @@ def _text(path: Path, rate: int | None) -> pd.DataFrame:
         raise DeadpanError(
             f"{path}, line {bad.idxmax()}: '{written[bad].iloc[0][:40]}' is not a time. Correct it or delete the line."
         )
-    if names and columns.MILLISECONDS.match(names[place]):
+    if columns.in_milliseconds(names, place, cells.shape[1] + 1, preamble):
         times /= 1000
     elif written.str.isdigit().all():
         if not rate or not times.sort_values().diff().median() >= _FEWEST_FRAMES_APART:
@@ -103,7 +108,7 @@ def _text(path: Path, rate: int | None) -> pd.DataFrame:
 
 
 def read_annotations(path: Path, rate: int | None = None) -> pd.DataFrame:
-    """`time_s` and `label` in time order, with `loudness` if the file names such a column.
+    """`time_s` and `label` in time order, with `loudness` if the file says that its values are that.
 
     `rate` is the recording's, which times in sample frames need.
     """

@@ -9,11 +9,22 @@ import pandas as pd
 from deadpan.core.cells import number
 from deadpan.core.errors import DeadpanError
 
-MILLISECONDS = re.compile(r"^(?!.*\b(s|secs?|seconds)\b).*\b(ms|msec|milliseconds)\b")
-_TIME = re.compile(r"time|frame|onset|start|\b(t|s|secs?|seconds|zeit|temps)\b")
-_OTHER_TIME = re.compile(r"interval|ioi|duration|period|\b(end|stop|offset)\b")
-_LOUDNESS = re.compile(r"loudness|dynamics|lufs|\b(sones?|db)\b")
-_UNIT = re.compile(r"|[(\[].*[)\]]|s|sec|seconds|ms|db|sones?")
+_MILLISECONDS = re.compile(r"^(?!.*\b(s|secs?|seconds)\b).*\b(ms|msec|milliseconds)\b")
+_TIME = re.compile(r"times?\b|onset|\b(time|frame|start)|\b(t|s|secs?|seconds|zeit|temps)\b")
+_OTHER_TIME = re.compile(r"inter|ioi|duration|period|length|signature|\b(end|stop|offset|score)")
+_TIME_UNIT = re.compile(r"(in )?(s|secs?|seconds|ms|msec|milliseconds)")
+_LOUDNESS = re.compile(r"loudness|dynamics|lufs|\b(sones?|db|dbfs)\b")
+# A title must say what the values are, as "Timing and dynamics" and "recorded at -6 dB" do not.
+_LOUDNESS_TITLE = re.compile(
+    r"(?!.*(tempo|timing|bpm)).*\b(loudness( per | at | of |$)|(in|loudness|dynamics|level) (db|sone|lufs))"
+)
+_MILLISECONDS_TITLE = re.compile(r"\b(time|onset|beat|mark)s? (in )?(ms|msec|milliseconds)\b")
+
+
+def _words(text: str) -> str:
+    """'onsetMs', 'onset_ms' and 'Onset (ms)' are all 'onset ms'."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", re.sub("['’]", "", text))
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 
 def mark_number(cell: str) -> float:
@@ -38,16 +49,31 @@ def _counts_beats(column: pd.Series) -> bool:
     return beats is not None and len(column) > 3 and beats.min() == 0 and (beats == 0).sum() > 1
 
 
+def _counts_bars(column: pd.Series) -> bool:
+    return bool(column.str.isdigit().all() and column.map(mark_number).diff()[1:].isin([0, 1]).mean() > 0.8)
+
+
 def _could_be_times(column: pd.Series) -> bool:
-    return not _counts_beats(column) and (column.map(mark_number).diff() < 0).mean() < 0.2
+    falls = (column.map(mark_number).diff() < 0).mean()
+    return falls < 0.2 and not _counts_beats(column) and not _counts_bars(column)
 
 
 def _headings(above: list[list[str]], width: int) -> list[list[str]]:
     """The rows that could be a header, the nearest first. A row of units joins the one above it."""
-    rows = [[cell.casefold().replace("_", " ") for cell in row] for row in above if len(row) >= min(2, width)]
-    if len(rows) > 1 and len(rows[-2]) == len(rows[-1]) and all(map(_UNIT.fullmatch, rows[-1])):
-        rows[-2:] = [[f"{name} {unit}".strip() for name, unit in zip(*rows[-2:], strict=True)]]
+    rows = [list(map(_words, row)) for row in above if len(row) >= min(2, width)]
+    if len(rows) > 1 and len(rows[-2]) == len(rows[-1]):
+        units = [cell if _TIME_UNIT.fullmatch(cell) or _LOUDNESS.match(cell) else "" for cell in rows[-1]]
+        pairs = list(zip(rows[-2], units, strict=True))
+        if units == rows[-1] or any(unit and _TIME.search(name) for name, unit in pairs):
+            rows[-2:] = [[f"{name} {unit}".strip() for name, unit in pairs]]
     return rows[::-1]
+
+
+def _oddness(name: str) -> tuple[bool, int]:
+    """How far a heading is from plainly naming the time of a mark."""
+    plain = ("time", "times", "timestamp", "onset", "onsets", "start", "t")
+    others = [word for word in name.split() if word not in plain and not _TIME_UNIT.fullmatch(word)]
+    return bool(_OTHER_TIME.search(name)), len(others)
 
 
 def time_column(cells: pd.DataFrame, above: list[list[str]], path: Path) -> tuple[int, list[str]]:
@@ -57,7 +83,7 @@ def time_column(cells: pd.DataFrame, above: list[list[str]], path: Path) -> tupl
     for names in headings:
         timed = [place for place, name in enumerate(names) if _TIME.search(name) and place in cells]
         if timed:
-            place = min(timed, key=lambda p: (not plausible(p), bool(_OTHER_TIME.search(names[p]))))
+            place = min(timed, key=lambda p: (not plausible(p), _oddness(names[p])))
             whole = cells[0].str.isdigit().all()
             if not place or plausible(place) or whole or not plausible(0):
                 return place, names
@@ -73,11 +99,30 @@ def time_column(cells: pd.DataFrame, above: list[list[str]], path: Path) -> tupl
     return 0, full[0] if full else []
 
 
+def in_milliseconds(names: list[str], place: int, width: int, preamble: str) -> bool:
+    """By the heading of the column of times or, if that gives no unit, by a title."""
+    if names and any(map(_TIME_UNIT.fullmatch, names[place].split())):
+        return bool(_MILLISECONDS.match(names[place]))
+    # The header's other units are other columns'. A title split at its spaces has more words than columns.
+    header = "" if len(names) > width == 1 else " ".join(names)
+    return any(
+        _MILLISECONDS_TITLE.search(line) for line in map(_words, preamble.splitlines()) if line != header
+    )
+
+
+def is_loudness(name: str) -> bool:
+    return bool(_LOUDNESS.search(_words(name)))
+
+
 def loudness(others: pd.DataFrame, names: list[str], preamble: str) -> pd.Series | None:
-    """A column of values may as well hold tempo, so it is loudness only where a heading or a ### line says so."""
+    """A column of values may as well hold tempo, so it is loudness only where a heading or a title says so."""
     places = [place for place, name in enumerate(names) if _LOUDNESS.search(name)]
-    if any("###" in line and _LOUDNESS.search(line) for line in preamble.casefold().splitlines()):
-        places += [place for place, name in enumerate(names) if name.startswith("value")] if names else [1]
+    unnamed = [place for place, name in enumerate(names) if name.startswith("value")] if names else [1]
+    lines = preamble.splitlines()
+    if any("###" in line and is_loudness(line) for line in lines):
+        places += unnamed
+    elif not places and any(_LOUDNESS_TITLE.match(_words(line)) for line in lines):
+        places = [place for place in unnamed if place in others and not _counts_bars(others[place])]
     for place in others.columns.intersection(places):
         values = others[place].str.replace(r"(?i)\s*(db|sones?|lufs)$", "", regex=True).map(mark_number)
         if values.notna().mean() > 0.5 and not _counts_beats(others[place]):
@@ -86,15 +131,16 @@ def loudness(others: pd.DataFrame, names: list[str], preamble: str) -> pd.Series
 
 
 def _named_labels(others: pd.DataFrame, names: list[str]) -> pd.Series | str:
-    """Of the columns that are named as labels, bars and beats, the one that says most."""
+    """Of the columns that are named as labels, bars and beats, or plainly count them, the one that says most."""
 
     def named(pattern: str) -> list[pd.Series]:
         return [others[p] for p, name in enumerate(names) if re.fullmatch(pattern, name) and p in others]
 
-    found, bars = named(r"label|position|bar\W+beat"), named(r"(bar|measure|takt)( number| no\.?)?")
-    for bar, beat in zip(bars, named(r"beat( number| no\.?)?"), strict=False):
+    found, bars = named("label|position|bar beat"), named("(no )?(bar|measure|takt)( number| no)?")
+    for bar, beat in zip(bars, named("(no )?beat( number| no)?"), strict=False):
         bar, beat = bar.map(mark_number).ffill(), beat.map(mark_number)
         found.append(bar.map("{:g}.".format) + (beat + (beat.min() == 0)).map("{:g}".format))
+    found += [column for _, column in others.items() if _counts_beats(column)]
     return max([*found, *bars], key=lambda column: len(labelled_bars(column)), default="")
 
 

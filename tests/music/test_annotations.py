@@ -27,6 +27,12 @@ def read(tmp_path, text, name="marks.txt", rate=None):
         "time,label,note\n0.5,1.1,late\n1.25,1.2,\n2.0,2.1,\n",
         "Time (ms),label\n500,1.1\n1250,1.2\n2000,2.1\n",
         "time,measure_number,beat_number\n0.5,1,0\n1.25,,1.0\n2.0,2,0\n",
+        "onsetMs,Label:\n500.0,1.1\n1250.0,1.2\n2000.0,2.1\n",
+        "time,label\nms,bar.beat\n500.0,1.1\n1250.0,1.2\n2000.0,2.1\n",
+        "Times in ms\n500.0,1.1\n1250.0,1.2\n2000.0,2.1\n",
+        "Beat times in ms\ntime,label\n500.0,1.1\n1250.0,1.2\n2000.0,2.1\n",
+        "# times tapped by Ann, checked\n0.5,1.1\n1.25,1.2\n2.0,2.1\n",
+        "time,barNumber,Beat #\n0.5,1,1\n1.25,1,2\n2.0,2,1\n",
         "Bar,Beat,Time\n1,1,0.5\n1,2,1.25\n2,1,2\n",
         "0.5\t0.5\t1.1\n\\\t100\t2000\n1.25\t1.25\t1.2\n2.0\t2.0\t2.1\n",
         "FRAME,LABEL\n22050,1.1\n55125,1.2\n88200,2.1\n",
@@ -65,14 +71,52 @@ def test_bar_numbers_are_told_from_whole_values_on_either_side(tmp_path, text):
         ("###Dynamics\nTIME,VALUE,LABEL", "{t},{db},{label}", True),
         ("time,level_db", "{t},{db} dB", True),
         ("time,dynamics,dB", "{t},pp,{db}", True),
+        ("Loudness in dB", "{t},{db}", True),
+        ("Bylsma, loudness (sones)\nTIME,VALUE,LABEL", "{t},{db},{label}", True),
+        ("Loudness in dB", "{t},{bar}", False),
+        ("Tempo and loudness", "{t},{db}", False),
+        ("Normalised to -23 LUFS", "{t},{db}", False),
+        ("time,levelDb", "{t},{db}", True),
+        ("time,loudness,tempo\ns,phon,bpm", "{t},{db},120", True),
+        ("endTime,startTime", "{t}9,{t}", False),
+        ("score time,time", "{bar}.0,{t}", False),
+        ("onset_beat,onset_sec", "{bar}.0,{t}", False),
+        ("length (s),time", "0.{bar},{t}", False),
+        ("Bylsma's bar,time", "{bar},{t}", False),
+        ("# beat times", "{t} {bar}", False),
+        ("time,beat (ms)", "{t},5{db}", False),
+        ("Onsets smoothed over 20 ms", "{t}", False),
         ("###data-type:\tGlobal Beat Dynamics", "{t}\t{db}", True),
     ],
 )
 def test_neither_a_title_nor_a_heading_picks_the_wrong_column(tmp_path, top, row, loud):
     times, levels = [1.0, 1.52, 2.1, 2.65, 3.15, 3.85, 4.37], [60, 62, 65, 61, 70, 58, 66]
-    rows = [row.format(t=t, db=levels[n], label=f"{n // 3 + 1}.{n % 3 + 1}") for n, t in enumerate(times)]
+    rows = [
+        row.format(t=t, db=levels[n], bar=n // 3 + 1, label=f"{n // 3 + 1}.{n % 3 + 1}")
+        for n, t in enumerate(times)
+    ]
     marks = read(tmp_path, "\n".join([top, *rows]))
     assert marks["time_s"].tolist() == times and list(marks.get("loudness", [])) == levels * loud
+
+
+@pytest.mark.parametrize("top", ["Time (ms)", "# time in ms", "Onsets in milliseconds"])
+def test_a_lone_column_of_milliseconds(tmp_path, top):
+    assert read(tmp_path, f"{top}\n500.0\n1250.0\n")["time_s"].tolist() == [0.5, 1.25]
+
+
+@pytest.mark.parametrize(
+    ("model", "loud"),
+    [
+        ('units="dB"', True),
+        ('name="Loudness" units=""', True),
+        ('name="Dynamics" units="bpm"', False),
+        ("", False),
+    ],
+)
+def test_a_layers_values_are_loudness_if_it_says_so(tmp_path, model, loud):
+    points = '<point frame="60" value="-20.5"/><point frame="24" value="-31"/>'
+    marks = read(tmp_path, f'<sv><model sampleRate="48" {model}/>{points}</sv>', "marks.svl")
+    assert list(marks.get("loudness", [])) == [-31, -20.5] * loud
 
 
 def test_a_layer_file(tmp_path):
