@@ -15,7 +15,7 @@ from deadpan.music.timemap import TimeMap
 from deadpan.report.page import Block, Html, Section, Table, Text, templates, write_page
 from deadpan.stimuli.audit.confounds import FLAG_OVERALL, FLAG_PART
 from deadpan.stimuli.audit.levels import Drop
-from deadpan.stimuli.audit.summaries import FULL_SCALE_SPL, unplayed_notes
+from deadpan.stimuli.audit.summaries import FULL_SCALE_SPL, twin_conditions, unplayed_notes
 from deadpan.stimuli.build import Build
 from deadpan.study.folder import Study
 
@@ -61,6 +61,11 @@ class Audit:
                     f"{row['condition']}: {row['confound']} alone {tells} (AUC {row['auc']:.2f}{worst}). "
                     f"If that is not intended, {row['remedy']}{both}."
                 )
+        for conditions, excerpts in twin_conditions(self.build.rows).items():
+            flags.append(
+                f"{' and '.join(conditions)} are the same sounds in {', '.join(excerpts)}. Check their steps: "
+                "one that averages or equalises needs takes that differ."
+            )
         for excerpt, notes in unplayed_notes(self.build.takes).items():
             flags.append(
                 f"{excerpt}: no take plays the score's {notes}. Repair puts such notes in, so check the score for a misprint."

@@ -13,6 +13,7 @@ import numpy as np
 from deadpan.core.errors import DeadpanError, blaming, suggest
 from deadpan.core.files import AUDIO_SUFFIXES, StrPath, require_apart, write_file
 from deadpan.music.alignment import read_aligned
+from deadpan.music.cues import changed_cues
 from deadpan.music.midi import midi_bytes
 from deadpan.music.passage import Passage
 from deadpan.music.performance import Performance
@@ -129,9 +130,16 @@ def manipulate(
         instrument=instrument,
         take="1",
     )
-    result = with_lead_in(apply_chain(links, performance, context), context.lead_in_s)
+    if not others and any(link.step is BUILT_IN["average"] for link in links):
+        raise DeadpanError("average needs other takes. Name them with --other, or in Python with others=.")
+    result = apply_chain(links, performance, context)
+    if links and not changed_cues(performance, result):
+        remedy = (
+            "" if others else " A step that equalises takes needs others to go by: name them with --other."
+        )
+        warnings.warn(f"This condition leaves the take as it was.{remedy}", stacklevel=2)
     _warn_of_unused(links, performance, context, bpm=bpm, velocity=velocity)
-    return result
+    return with_lead_in(result, context.lead_in_s)
 
 
 def transform(

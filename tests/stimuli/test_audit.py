@@ -61,6 +61,15 @@ def test_a_planted_confound_is_flagged_and_its_remedy_clears_it(study, confound,
     assert confound not in flagged(study).index
 
 
+def test_conditions_that_sound_the_same_are_flagged(study):
+    alike(study, "ab")
+    edit(study, conditions={"plain": [], "even": ["equal-duration"], "slow": [{"tempo": 0.9}]})
+    assert update(study).flags == []
+    for path in study.glob("takes/*/rise_*.mid"):
+        path.write_bytes((study / "takes/a/rise_1.mid").read_bytes())
+    assert any(flag.startswith("plain and even are the same sounds in rise.") for flag in update(study).flags)
+
+
 def test_note_errors_and_identical_audio_are_flagged(study):
     alike(study, "ab", lambda take: take.select(np.arange(len(take)) != 4))
     assert flagged(study).empty

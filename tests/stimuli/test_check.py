@@ -4,7 +4,7 @@ import pytest
 
 import deadpan
 from deadpan.stimuli.instruments.base import Instrument
-from tests.support.studies import add_take, cli, edit, sit
+from tests.support.studies import STYLES, add_take, cli, edit, sit
 
 LEVELLED = {"unaltered": [], "level": ["deadpan-timing", "equal-loudness"]}
 
@@ -112,3 +112,22 @@ def test_transform_warns_of_a_setting_that_has_no_effect(study, condition, unuse
     result = cli("transform", *files, "--condition", condition, "--bpm", 90, "--velocity", 64)
     assert result.exit_code == 0
     assert [name for name in ("bpm", "velocity") if f"does not use the {name}" in result.stderr] == unused
+
+
+@pytest.mark.parametrize(
+    ("condition", "status", "said"),
+    [
+        ("average", 2, "average needs other takes"),
+        *(
+            (name, 0, "leaves the take as it was")
+            for name in ("equal-duration", "equal-loudness", "centre-velocity")
+        ),
+    ],
+)
+def test_a_lone_take_is_not_left_as_it_was_without_a_word(study, condition, status, said):
+    files = study / "takes/ann/rise_1.mid", "--score", study / "scores/rise.musicxml", "-o", study / "o.mid"
+    result = cli("transform", *files, "--condition", condition)
+    assert result.exit_code == status and said in result.stderr
+    other = add_take(study, "eve", "rise", 1, STYLES["bob"])
+    result = cli("transform", *files, "--condition", condition, "--other", other)
+    assert (result.exit_code, result.stderr) == (0, "")

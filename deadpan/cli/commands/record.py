@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from deadpan.cli.common import emit, json_option, study_argument
-
-_NAMES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
+from deadpan.music.pitches import pitch_name
 
 
 def _list_ports(context: click.Context, option: click.Parameter, wanted: bool) -> None:
@@ -27,7 +26,7 @@ def _ready(excerpt: str) -> None:
 
 
 def _again(take: Any) -> bool:
-    slips = [f"  bar {e.bar}: {e.kind} {_NAMES[e.pitch % 12]}{e.pitch // 12 - 1}" for e in take.errors]
+    slips = [f"  bar {e.bar}: {e.kind} {pitch_name(e.pitch, plain=True)}" for e in take.errors]
     verdict = take.problem or f"Saved {take.path}. Wrong notes: {len(slips) or 'none'}."
     click.echo("\n".join([verdict, *slips]), err=True)
     faulty = bool(take.problem or slips)

@@ -1,6 +1,7 @@
 """The takes described: the thesis's Tables 6.1 and 6.2, and the note errors."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
@@ -10,6 +11,7 @@ from deadpan.core.files import write_file
 from deadpan.core.progress import progress
 from deadpan.music.audio import read_audio
 from deadpan.music.performance import Performance
+from deadpan.music.pitches import pitch_name
 from deadpan.music.timemap import TimeMap
 from deadpan.stimuli.build import Build
 from deadpan.stimuli.excerpts import Take
@@ -17,7 +19,6 @@ from deadpan.study.folder import Study
 from deadpan.study.manifest import Stimulus
 
 FULL_SCALE_SPL = 100
-_NOTES = ("C", "C♯", "D", "E♭", "E", "F", "F♯", "G", "A♭", "A", "B♭", "B")
 _TAKE = ["excerpt", "performer", "take"]
 
 
@@ -37,9 +38,22 @@ def unplayed_notes(takes: Sequence[Take]) -> dict[str, str]:
         own = [take for take in takes if take.source.excerpt == excerpt and take.source.playing == 1]
         lacking = [{(e.bar, e.pitch) for e in take.errors if e.kind == "missing"} for take in own]
         if len({take.source.performer for take in own}) > 1 and (notes := set.intersection(*lacking)):
-            names = (f"{_NOTES[pitch % 12]}{pitch // 12 - 1} in bar {bar}" for bar, pitch in sorted(notes))
+            names = (f"{pitch_name(pitch)} in bar {bar}" for bar, pitch in sorted(notes))
             found[excerpt] = ", ".join(names)
     return found
+
+
+def twin_conditions(rows: Sequence[Stimulus]) -> dict[tuple[str, ...], list[str]]:
+    """Conditions whose sounds are the same for every take of a tested excerpt, and those excerpts."""
+    sounds: dict[tuple[str, str], set[tuple[str, ...]]] = defaultdict(set)
+    for row in (row for row in rows if not row.training):
+        sounds[row.excerpt, row.condition].add((row.performer, row.take, row.sound))
+    alike, twins = defaultdict(list), defaultdict(list)
+    for (excerpt, condition), own in sounds.items():
+        alike[excerpt, frozenset(own)].append(condition)
+    for (excerpt, _), conditions in alike.items():
+        twins[tuple(conditions)].append(excerpt)
+    return {conditions: excerpts for conditions, excerpts in twins.items() if len(conditions) > 1}
 
 
 def unaltered_rows(build: Build) -> list[Stimulus]:
