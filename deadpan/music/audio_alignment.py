@@ -31,6 +31,8 @@ _TEMPO_WEIGHT = 6.0
 # The right notes match the sound at about 0.65, and wrong ones at about 0.25.
 _CHANCE_MATCH = 0.25
 _LEAST_MATCH = 0.45
+_ATTACK_FRAMES = 8
+_MOST_ATTACKS = 300
 
 
 def _rough(heard: Features, written: Features, quarters: Floats) -> tuple[float, Floats]:
@@ -84,14 +86,35 @@ def _refine(heard: Features, written: Features, quarters: Floats, near: Array) -
     return start + np.array(chosen[::-1])
 
 
-def _doubtful(heard: Features, written: Features, quarters: Floats, frames: Ints) -> Array:
+def _unwritten(heard: Features, written: Features, quarters: Floats, frames: Ints) -> Array:
+    """Whether music that is not due, such as an extra repeat, comes before each onset, and after the last.
+
+    Its attacks sound like other chords of the score, as those of applause, vibrato or a pause do not.
+    """
+    strength = np.linalg.norm(heard.beginning[:-_ATTACK_FRAMES], axis=1)
+    strong = strength > np.median(np.linalg.norm(heard.beginning[frames], axis=1)) / 2
+    attacks = np.flatnonzero(strong & (strength == maximum_filter1d(strength, 2 * _ATTACK_FRAMES)))
+    between = np.split(attacks, np.searchsorted(attacks, frames - _ATTACK_FRAMES // 2))
+    period = np.diff(frames) / np.diff(quarters)
+    found = np.concatenate([[True], period > 3 * median_filter(period, 41), [True]])
+    for gap in np.flatnonzero(found):
+        some = between[gap][:: len(between[gap]) // _MOST_ATTACKS + 1]
+        match = heard.sounding[some + _ATTACK_FRAMES] @ written.sounding.T
+        due = match[:, max(gap - 1, 0)]
+        # At the ends no tempo bears it out, and a bowed last chord has several attacks.
+        fewest = 4 if 0 < gap < len(frames) else 12
+        found[gap] = (match.max(axis=1) > np.maximum(due, _LEAST_MATCH) + 0.1).sum() >= fewest
+    return found
+
+
+def _doubtful(heard: Features, written: Features, quarters: Floats, frames: Ints, unwritten: Array) -> Array:
     """Where the sound is unlike the score, nothing begins, or the tempo is absurd; and beside it."""
     match = (unit(np.add.reduceat(heard.sounding, frames)) * written.sounding).sum(axis=1)
     attack = (heard.beginning[frames] * written.beginning).sum(axis=1)
     unlike = (median_filter(match, 5) < _LEAST_MATCH) | (median_filter(attack, 5) < 0.3 * np.median(attack))
     period = np.diff(frames) / np.diff(quarters)
     rushed = (period < median_filter(period, 41) / 5) | (median_filter(np.diff(frames), 5) < 3)
-    suspect = maximum_filter1d(unlike | np.append(rushed, False), 7)
+    suspect = maximum_filter1d(unlike | np.append(rushed, False) | unwritten[:-1] | unwritten[1:], 7)
     # With the wrong score, what seems to match does so by chance.
     return suspect | (suspect.mean() > 0.5)
 
@@ -116,6 +139,7 @@ def _spread(heard: Features, spectra: Array, chord: Ints, onsets: Ints) -> Ints:
 def align_audio(sound: Sound, rate: int, score: Score) -> pd.DataFrame:
     """`quarters`, `pitch`, `time_s` and `doubtful` for each note of the score, grace notes aside.
 
+    `attrs["unwritten_s"]` lists the start and end of each stretch of music that the score lacks.
     Any tuning from a semitone and a half below A = 440 Hz to half a semitone above is found.
     """
     heard, quarters = heard_features(sound, rate), np.unique(score.onset_quarters)
@@ -132,7 +156,12 @@ def align_audio(sound: Sound, rate: int, score: Score) -> pd.DataFrame:
     notes = score.select(main | ~np.isin(score.onset_quarters, score.onset_quarters[main]))
     chord = np.searchsorted(quarters, notes.onset_quarters)
     time_s = _spread(heard, note_spectra(notes, shift), chord, onsets) / FRAMES_PER_S
-    doubtful = _doubtful(heard, written, quarters, onsets)[chord]
-    return pd.DataFrame(
+    unwritten = _unwritten(heard, written, quarters, onsets)
+    doubtful = _doubtful(heard, written, quarters, onsets, unwritten)[chord]
+    table = pd.DataFrame(
         {"quarters": notes.onset_quarters, "pitch": notes.pitch, "time_s": time_s, "doubtful": doubtful}
     )
+    edges_s = np.concatenate([[0], onsets, [len(heard.sounding)]]) / FRAMES_PER_S
+    runs = np.flatnonzero(np.diff(unwritten, prepend=False, append=False)).reshape(-1, 2)
+    table.attrs["unwritten_s"] = edges_s[runs].tolist()
+    return table

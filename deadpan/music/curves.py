@@ -16,6 +16,7 @@ from deadpan.music.timemap import TimeMap
 
 Per = Literal["beat", "note"]
 SHORTEST_BEAT_S = 0.05
+UNWRITTEN = "Music that the score lacks, such as an extra repeat, is left out"
 _AROUND = 7  # events
 
 _COLUMNS = {

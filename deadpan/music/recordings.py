@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from deadpan.core.errors import DeadpanError
 from deadpan.core.files import AUDIO_SUFFIXES
 from deadpan.music.alignment import read_aligned
 from deadpan.music.annotations import ANNOTATION_SUFFIXES, read_annotations
-from deadpan.music.curves import Curves, Per, score_events, timed_events
+from deadpan.music.curves import UNWRITTEN, Curves, Per, score_events, timed_events
 from deadpan.music.loudness.measure import UNITS, Measure, loudness_at_events
 from deadpan.music.mark_columns import labelled_bars
 from deadpan.music.repair import detours
@@ -22,9 +22,7 @@ from deadpan.music.score import Score
 from deadpan.music.scorefile import MIDI_SUFFIXES
 from deadpan.music.streaming import stream_audio
 
-_KIND_FOLDER = re.compile(
-    r"(?i)(?<![a-z])(midi?|audio|wav|flac|mp3|(annotation|onset|beat|tap)s?|marks)(?![a-z])"
-)
+_KIND_WORDS = {"midi": "midi?", "marks": "annotation|onset|beat|tap|marks", "audio": "audio|wav|flac|mp3"}
 _DOUBLE_TAP = 0.2  # of the beats around it
 _KINDS = {"midi": MIDI_SUFFIXES, "marks": ANNOTATION_SUFFIXES, "audio": AUDIO_SUFFIXES}
 _KIND_OF = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes}
@@ -57,6 +55,21 @@ def _files(paths: Iterable[Path]) -> Iterable[Path]:
             yield path
 
 
+def _folders(files: Collection[Path]) -> dict[Path, list[tuple[str, str]]]:
+    """Each file's folders, below those that all share: the name, and the name less any word for what it holds."""
+    words = defaultdict(set)
+    for file in files:
+        for folder in file.parents:
+            words[folder].add(_KIND_WORDS[_KIND_OF[file.suffix.lower()]])
+
+    def rest(folder: Path) -> str:
+        kind = rf"(?i)(?<![a-z])({'|'.join(words[folder])})s?([ _-]?(files|takes|recordings))?(?![a-z])"
+        return re.sub(kind, "", folder.name or str(folder)).strip(" _-")
+
+    own = {folder: rest(folder) for folder in words if not all(folder in file.parents for file in files)}
+    return {file: [(f.name, own[f]) for f in reversed(file.parents) if f in own] for file in files}
+
+
 def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source]:
     """Files that share a name are one performance, in one folder or in a folder for each kind.
 
@@ -65,13 +78,15 @@ def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source
     files = dict.fromkeys(file.absolute() for file in _files(paths) if not (skip and file.samefile(skip)))
     midi, marks, audio = ([f for f in files if _KIND_OF[f.suffix.lower()] == kind] for kind in _KINDS)
     paired = {f.stem.casefold() for f in marks} & {f.stem.casefold() for f in audio}
-    by_kind = any(_KIND_FOLDER.search(file.parent.name) for file in files)
+    folders = _folders(files)
+    home = {file: tuple(rest for _, rest in above if rest) for file, above in folders.items()}
+    by_kind = any(not rest for above in folders.values() for _, rest in above[-1:])
     parts = [midi, marks, audio] if by_kind else [marks + midi, audio] if paired else [list(files)]
-    by_folder = any(len({file.parent for file in part}) > 1 for part in parts)
-    groups: dict[tuple[Path | None, str], dict[str, Path]] = defaultdict(dict)
+    by_folder = any(len({home[file] for file in part}) > 1 for part in parts)
+    groups: dict[tuple[tuple[str, ...], str], dict[str, Path]] = defaultdict(dict)
     for file in files:
         group, kind = (
-            groups[file.parent if by_folder else None, file.stem.casefold()],
+            groups[home[file] if by_folder else (), file.stem.casefold()],
             _KIND_OF[file.suffix.lower()],
         )
         if group.setdefault(kind, file) != file:
@@ -82,7 +97,8 @@ def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source
     for lead, group in zip(leads, groups.values(), strict=True):
         own = lead.stem.removeprefix(shared)
         name = own if re.match(r"\D", own) else lead.stem
-        performer = lead.parent.name if by_folder else re.sub(r"(?<=.)[_ -]\d+$|(?<=\D)\d{4}$", "", name)
+        folder = next((name for name, rest in reversed(folders[lead]) if rest), lead.parent.name)
+        performer = folder if by_folder else re.sub(r"(?<=.)[_ -]\d+$|(?<=\D)\d{4}$", "", name)
         sources.append(Source(f"{performer}/{lead.stem}" if by_folder else name, performer, **group))
     return sources
 
@@ -139,6 +155,7 @@ def read_curves(
 ) -> Curves:
     """Loudness comes from the audio if there is any; a MIDI take keeps its velocities."""
     labels = {"piece": piece, "performer": source.performer}
+    remarks = () if score else ("With no score, each mark counts as one beat.",)
     if source.marks:
         events = _marked(source.marks, stream_audio(source.audio)[1] if source.audio else None, score, per)
     elif score is None:
@@ -158,7 +175,8 @@ def read_curves(
         except DeadpanError as error:
             raise DeadpanError(f"{source.audio}: {error}") from None
         events = timed_events(score, per, notes.groupby("quarters", as_index=False).median())
-    remarks = () if score else ("With no score, each mark counts as one beat.",)
+        if spans := ", ".join(f"{start:.0f} to {end:.0f} s" for start, end in notes.attrs["unwritten_s"]):
+            remarks = (f"{UNWRITTEN}: {spans}.",)
     curves = Curves.from_table(events, name=source.name, remarks=remarks, **labels)
     curves = curves.doubting() if source.marks else curves
     if source.audio is None:

@@ -24,7 +24,7 @@ def loudness(
 ) -> pd.DataFrame:
     """`time` in seconds and `loudness`: over time, at each mark of `onsets`, or at each beat or note of `score`.
 
-    With a score the table also has `bar`, `beat` (from 0) and `doubtful`.
+    With a score the table also has `bar`, `beat` (from 0) and `doubtful`, and `attrs["remarks"]`.
     """
     path = Path(audio)
     if score:
@@ -35,9 +35,9 @@ def loudness(
         curves = read_curves(
             source, read_score(Path(score)), piece="", per=per, measure=measure, full_scale_spl=full_scale_spl
         )
-        return curves.to_frame().rename(columns={"time_s": "time"})[
-            ["time", "loudness", "bar", "beat", "doubtful"]
-        ]
+        table = curves.to_frame().rename(columns={"time_s": "time"})
+        table.attrs["remarks"] = list(curves.remarks)
+        return table[["time", "loudness", "bar", "beat", "doubtful"]]
     if not onsets:
         return loudness_over_time(path, measure, full_scale_spl)
     times_s = read_annotations(Path(onsets), stream_audio(path)[1])["time_s"].to_numpy()

@@ -72,6 +72,19 @@ def test_a_cut_and_a_wrong_score_are_marked_doubtful(played, corpus):
     assert align_audio(audio, 44100, other)["doubtful"].all()
 
 
+@pytest.mark.parametrize(("stop_s", "resume_s"), [(10, 0.5), (22, 12), (38, 26)])
+def test_an_extra_repeat_is_named_and_gives_no_tempo(played, tmp_path, stop_s, resume_s):
+    score, take, audio = played
+    again = np.concatenate([audio[: stop_s * 44100], audio[int(resume_s * 44100) :]])
+    soundfile.write(path := tmp_path / "again.wav", again, 44100)
+    result = run("loudness", path, "--score", score, "--measure", "r128")
+    assert "Music that the score lacks" in result.stderr
+    table = pd.read_csv(io.StringIO(result.stdout))
+    beats_s = table["time"].mask(table["doubtful"]).diff()
+    assert beats_s.max() < 1.2 * np.nanmax(Curves.from_performance(take, name="take").beat_period_s)
+    assert 0 < table["doubtful"].mean() < 0.2
+
+
 def test_midi_marks_and_audio_of_one_take_give_the_same_curves(played, corpus, tmp_path):
     score, take, audio = played
     shutil.copy(corpus("vienna4x22") / f"midi/{PIECE}_p07.mid", tmp_path / "keys.MID")
@@ -86,6 +99,7 @@ def test_midi_marks_and_audio_of_one_take_give_the_same_curves(played, corpus, t
     assert result.tables["tau_tempo"].iloc[:, 1:].min().min() > 0.7
     assert result.tables["tau_loudness"]["keys"][0] > 0.4
     assert result.report.read_text().count("<figure>") == 10
+    assert result.tables["phrases"]["unit"].tolist() == ["bpm"] * 3 + ["sones", "velocity", ""]
 
 
 def test_events_in_a_changing_metre_with_a_pick_up():

@@ -47,6 +47,8 @@ def loudness(audio: Path, as_json: bool, **options: Any) -> None:
     from deadpan.workflows.loudness import loudness
 
     table = loudness(audio, **options)
+    for remark in table.attrs.get("remarks", ()):
+        click.echo(remark, err=True)
     emit(as_json, table, "" if as_json else csv_text(table))
 
 

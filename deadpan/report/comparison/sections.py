@@ -13,6 +13,7 @@ from deadpan.analysis.production.comparison.copies import (
 )
 from deadpan.analysis.production.comparison.panel import Panel
 from deadpan.core.errors import DeadpanError
+from deadpan.music.curves import UNWRITTEN
 from deadpan.report.comparison import figures, likeness
 from deadpan.report.comparison.axes import labels
 from deadpan.report.comparison.scapes import nearest_figure, scape_figure
@@ -49,6 +50,8 @@ def _performances(panel: Panel, a: str, b: str) -> Section:
         )
         advice = "Check the score, the repeats and the marks."
         blocks.append(Text(f"Many events are doubtful, and left out, in: {shares}. {advice}", "finding"))
+    for name, curves in panel.curves.items():
+        blocks += [Text(f"{names[name]}: {r}", "finding") for r in curves.remarks if r.startswith(UNWRITTEN)]
     table = table.assign(year=table["year"].map(lambda year: f"{year:.0f}", na_action="ignore").fillna(""))
     table = table.drop(columns="year") if not table["year"].any() else table
     blocks += [figures.curves_figure(panel, a, b), figures.means_figure(panel)]
@@ -110,8 +113,10 @@ def _two(panel: Panel, a: str, b: str) -> Section:
 
 
 def _phrases(panel: Panel) -> Section:
+    units = {"tempo": "bpm", "loudness": [curves.loudness_unit for curves in panel.curves.values()]}
     summaries = [
-        shape.phrase_summary(values).assign(measure=measure) for measure, values in panel.measures.items()
+        shape.phrase_summary(values).assign(measure=measure, unit=units[measure])
+        for measure, values in panel.measures.items()
     ]
     typical = panel.events.assign(
         **{name: shape.typicality(values) for name, values in panel.measures.items()}
