@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -80,16 +81,18 @@ def close_journal(journal: Journal) -> None:
         rename_journal(journal)
 
 
-def relabel_journal(journal: Journal, participant: str) -> Path:
-    """The old file goes last, and until then is only an older copy of the new one."""
+def relabel_journal(journal: Journal, participant: str, overruled: Sequence[tuple[str, str]]) -> Path:
+    """The old file goes last, and until then is only an older copy of the new one.
+
+    `overruled` are other copies' relabellings. Taking them in makes those copies older ones too.
+    """
     path = journal.path.with_stem(unique_name(participant))
     with atomic(path) as scratch:
         scratch.write_bytes(whole_bytes(journal.path))
-        _append(
-            scratch,
-            Event(event="relabelled", step=journal.position, time=now(), value=participant),
-            sync=True,
-        )
+        for time, name in (*overruled, (now(), participant)):
+            _append(
+                scratch, Event(event="relabelled", step=journal.position, time=time, value=name), sync=True
+            )
     sync_folder(path.parent)
     journal.path.unlink()
     return path

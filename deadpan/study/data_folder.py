@@ -1,15 +1,16 @@
 """A folder of journals, as merges and withdrawals leave it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 from deadpan.core.errors import DeadpanError
 from deadpan.study.erasure import erase_outdated, erase_returned, marker_file, withdrawn_sessions
 from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import Event, Header, Journal, id_in_name, local_time, read_header, read_journal
+from deadpan.study.journal import Journal, id_in_name, local_time, read_header, read_journal
 
 
 @dataclass
@@ -25,44 +26,61 @@ class DataFolder:
     withdrawn: dict[str, str] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
 
+    def ids(self, journal: Journal) -> set[str]:
+        """All that the session has had, in any copy."""
+        copies = self.copies[journal.header.session]
+        return {name for copy in copies for name in (copy.header.participant, *copy.former_ids)}
+
+    def unseen(self, journal: Journal) -> list[tuple[str, str]]:
+        """The relabellings that only other copies of the session hold, the earliest first."""
+        copies = self.copies[journal.header.session]
+        return sorted({given for copy in copies for given in copy.relabellings} - journal.relabellings)
+
 
 @lru_cache(maxsize=1024)
-def _parsed(path: Path, *version: int) -> tuple[Header, tuple[Event, ...]]:
+def _parsed(path: Path, *version: int) -> Journal:
     """Starting a session looks at every other one several times."""
-    journal = read_journal(path)
-    return journal.header, tuple(journal.events)
+    return read_journal(path)
 
 
-def _erase(study: Study, kind: Kind, path: Path) -> None:
+def _erase(study: Study, kind: Kind, path: Path, *ids: str) -> None:
     if first := read_header(path):
-        erase_returned(study, kind, path, first.session, {first.participant, id_in_name(path)})
+        erase_returned(study, kind, path, first.session, {first.participant, id_in_name(path), *ids})
+
+
+def _journal_files(study: Study, kind: Kind) -> Iterator[Path]:
+    """Then those that have come meanwhile, as a session in another process keeps changing its name."""
+    seen: set[Path] = set()
+    while fresh := [path for path in study.journal_files(kind) if path not in seen]:
+        seen.update(fresh)
+        yield from fresh
 
 
 def _gather(study: Study, kind: Kind) -> DataFolder:
     data = DataFolder(withdrawn=withdrawn_sessions(study, kind))
-    for path in study.journal_files(kind):
+    for path in _journal_files(study, kind):
         try:
             file = path.stat()
-            header, events = _parsed(path, file.st_dev, file.st_ino, file.st_size, file.st_mtime_ns)
+            journal = _parsed(path, file.st_dev, file.st_ino, file.st_size, file.st_mtime_ns)
         except FileNotFoundError:
             if path.is_symlink():
                 raise
-            return _gather(study, kind)  # another process has just resumed it, under a new name
+            continue
         except DeadpanError as error:
             if (owner := read_header(path)) and owner.session in data.withdrawn:
                 _erase(study, kind, path)
             else:
                 data.problems[id_in_name(path).casefold()] = str(error)
             continue
-        if header.session in data.withdrawn:
-            _erase(study, kind, path)
+        if (header := journal.header).session in data.withdrawn:
+            _erase(study, kind, path, *journal.former_ids)
         elif (header.kind, header.participant) != (kind, id_in_name(path)):
             data.problems[id_in_name(path).casefold()] = (
                 f"{path} holds the {header.kind} session of '{header.participant}'. "
                 "It has been renamed, moved or copied: put it back, or take it out of the data folder."
             )
         else:
-            data.copies[header.session].append(Journal(path, header, list(events)))
+            data.copies[header.session].append(replace(journal, events=list(journal.events)))
     return data
 
 
@@ -101,10 +119,10 @@ def scan(study: Study, kind: Kind) -> DataFolder:
         name = journal.header.participant
         this = f"{journal.path} (session {session}, started {local_time(journal.header.started)})"
         for copy in copies:
-            if copy.header.participant != name and journal.course == journal.events:
+            if copy.header.participant != name and copy.relabellings - journal.relabellings:
                 data.problems[name.casefold()] = (
-                    f"The session of {name} was relabelled in one copy, and went on under its old id in another. "
-                    f"Run: deadpan relabel {study.root} {session} {copy.header.participant}"
+                    f"One session is {name} in one copy, and was relabelled {copy.header.participant} in another. "
+                    f"Say which id is right, as in: deadpan relabel {study.root} {session} {copy.header.participant}"
                 )
             if len(copies) > 1 and copy.course != journal.course[: len(copy.course)]:
                 data.problems[name.casefold()] = (

@@ -1,6 +1,7 @@
 """Loading responses from a study's journals or from other software's tables, and applying the exclusions."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeGuard, get_args
 
@@ -13,9 +14,8 @@ from deadpan.core.cells import natural
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.study.analysis_spec import AnalysisSpec
-from deadpan.study.erasure import withdrawn_sessions
+from deadpan.study.data_folder import scan
 from deadpan.study.folder import Kind, Study
-from deadpan.study.journal import id_in_name
 from deadpan.study.mapping import TableMapping, overlaid, read_mapping
 from deadpan.study.procedure import Forms
 from deadpan.study.trials import listener_table, trial_table
@@ -74,12 +74,25 @@ def _unused(paradigm: str, analysis: AnalysisSpec, trials: pd.DataFrame) -> list
     return [f"The analysis of these {paradigm} sessions makes no use of {', '.join(names)}."] * bool(names)
 
 
-def _every_id(study: Study) -> list[str]:
-    kinds = get_args(Kind)
-    withdrawn = [name for kind in kinds for name in withdrawn_sessions(study, kind).values()]
-    return list(
-        dict.fromkeys([id_in_name(p) for kind in kinds for p in study.journal_files(kind)] + withdrawn)
-    )
+def _check_named(study: Study, kinds: list[Kind]) -> list[str]:
+    """A relabelled listener must not slip out from under an exclusion. Returns notes on ids that two have had."""
+    if not (named := study.spec.analysis.exclude.listeners):
+        return []
+    folders = {kind: scan(study, kind) for kind in get_args(Kind)}
+    present = {kind: [j.header.participant for j in data.journals] for kind, data in folders.items()}
+    known = {kind: [*present[kind], *data.withdrawn.values()] for kind, data in folders.items()}
+    notes = []
+    for kind, journal in ((kind, journal) for kind in kinds for journal in folders[kind].journals):
+        now = journal.header.participant
+        for old in sorted(folders[kind].ids(journal) & named.keys()) if now not in named else ():
+            if old not in known[kind]:
+                raise DeadpanError(
+                    f"analysis.exclude.listeners: '{old}' has been relabelled. Name '{now}' instead."
+                )
+            notes.append(f"{now} once had the id {old}, whose exclusion applies only to its present holder.")
+    damaged = [name for name in named if any(name.casefold() in data.problems for data in folders.values())]
+    _check_ids(study.spec.analysis, dict.fromkeys(chain(*known.values(), damaged)))
+    return notes
 
 
 def _from_study(study: Study, kinds: list[Kind], builds: Sequence[str], analysis: AnalysisSpec) -> Responses:
@@ -88,7 +101,7 @@ def _from_study(study: Study, kinds: list[Kind], builds: Sequence[str], analysis
     trials, listeners = trial_table(journals), listener_table(journals)
     if trials.empty or trials["training"].all():
         raise DeadpanError(f"No {paradigm} session of {study.root} has got past its training yet.")
-    _check_ids(study.spec.analysis, _every_id(study))
+    notes += _check_named(study, kinds)
     # A pilot and a real session may have the same id.
     shared = listeners.loc[listeners["participant"].duplicated(), "participant"]
     for table in (trials, listeners):

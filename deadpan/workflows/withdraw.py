@@ -31,9 +31,19 @@ class Withdrawal:
 
 
 def _meant(study: Study, data: DataFolder, name: str) -> str:
-    """The participant whose id, session code or recruitment id this is."""
+    """The participant whose id, former id, session code or recruitment id this is."""
     owners = data.withdrawn | {j.header.session: j.header.participant for j in data.journals}
     own = {session for session, owner in owners.items() if name.casefold() in (owner.casefold(), session)}
+    had = {j.header.session: j for j in data.journals if name.casefold() in map(str.casefold, data.ids(j))}
+    if had.keys() - own and len(own | had.keys()) > 1:
+        listed = [f"{s} (now {owners[s]}, started {local_time(j.header.started)})" for s, j in had.items()]
+        listed += [f"{session} (withdrawn)" for session in own - had.keys()]
+        raise DeadpanError(
+            f"Nothing was removed, as '{name}' has been the id of the sessions {' and '.join(listed)}. "
+            "Give one session's code in its place."
+        )
+    if name.casefold() not in data.problems:  # or else a journal that cannot be read may have the id now
+        own |= had.keys()
     online = sessions_of(study, name) & owners.keys()
     if own and online - own:
         raise DeadpanError(
@@ -104,12 +114,16 @@ def withdraw(
 def relabel(folder: StrPath, session: str, participant: str, *, pilot: bool = False) -> Path:
     """Give a session, named by its id or by the code that `status` shows, a free id. Returns its journal."""
     station = Station(folder, "pilot" if pilot else "real")
-    journals = scan(station.study, station.kind).journals
-    found = [j for j in journals if session.casefold() in (j.header.session, j.header.participant.casefold())]
+    data = scan(station.study, station.kind)
+    found = [
+        j for j in data.journals if session.casefold() in (j.header.session, j.header.participant.casefold())
+    ]
     if len(found) != 1:
         problem = "More than one session has the id" if found else "There is no session"
         raise DeadpanError(f"{problem} '{session}'. 'deadpan status' gives the codes of those that clash.")
-    if station.find(participant):
+    overruled = data.unseen(found[0])
+    confirmed = overruled and participant.casefold() == found[0].header.participant.casefold()
+    if not confirmed and station.find(participant):
         raise DeadpanError(f"{participant} is in use. The next free id is {station.next_id()}.")
     with session_lock(station.study, found[0].header):
-        return relabel_journal(read_journal(found[0].path), participant)
+        return relabel_journal(read_journal(found[0].path), participant, overruled)

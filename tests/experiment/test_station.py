@@ -280,3 +280,55 @@ def test_a_data_folder_dropped_inside_another_is_not_passed_over(study, other):
     assert "p2" in problem and "subfolder" in problem
     with pytest.raises(deadpan.DeadpanError, match="subfolder"):
         deadpan.load_responses(study)
+
+
+@pytest.mark.parametrize("right", ["p8", "p9", "p7"])
+def test_a_session_relabelled_in_two_ways_is_reported_until_one_id_is_chosen(study, other, right):
+    session = sit(study, "p1").journal.header.session
+    merge(study, other)
+    deadpan.relabel(study, "p1", "p8")
+    deadpan.relabel(other, "p1", "p9")
+    merge(other, study)
+    result = cli("status", study)
+    assert result.exit_code == 1 and f"{session} p9" in result.output
+    deadpan.relabel(study, session, right)
+    merge(other, study)
+    merge(study, other)
+    assert sessions(study) == sessions(other) == {right: "finished"}
+
+
+@pytest.mark.parametrize("name", ["P1", "p8", "p9"])
+def test_withdrawal_finds_a_session_under_any_id_that_it_has_had(study, other, name):
+    sit(study, "p1")
+    merge(study, other)
+    deadpan.relabel(study, "p1", "p8")
+    deadpan.relabel(other, "p1", "p9")
+    merge(other, study)
+    deadpan.withdraw(study, name)
+    assert not list(study.rglob("*.jsonl"))
+
+
+def test_an_id_that_two_have_had_withdraws_neither(study):
+    sit(study, "p1")
+    deadpan.relabel(study, "p1", "p8")
+    second = sit(study, "p1", 1).journal.header.session
+    with pytest.raises(DeadpanError, match=f"{second} .now p1.*now p8"):
+        deadpan.withdraw(study, "p1")
+    deadpan.withdraw(study, second)
+    assert sessions(study) == {"p8": "finished"}
+
+
+def test_a_relabelled_listener_does_not_slip_out_of_an_exclusion(study, other):
+    sit(study, "p1")
+    merge(study, other)
+    edit(study, analysis={"exclude": {"listeners": {"p1": "knew the pianists"}}})
+    deadpan.relabel(study, "p1", "p8")
+    merge(other, study)
+    sit(study, "p1", kind="pilot")
+    with pytest.raises(DeadpanError, match="Name 'p8' instead"):
+        deadpan.load_responses(study)
+    sit(study, "p1", 1)
+    responses = deadpan.load_responses(study)
+    assert (
+        list(responses.listeners["participant"]) == ["p8"] and "p8 once had the id p1" in responses.notes[0]
+    )
