@@ -42,12 +42,16 @@ Texts = Annotated[list[str], BeforeValidator(_texts)]
 
 
 class TableMapping(Section):
-    """The first of `answers` is the signal, unless they are "same" and "different"."""
+    """The first of `answers` is the signal, unless they are "same" and "different".
+
+    `conditions` are those to list first, in their order.
+    """
 
     title: Text | None = None
     sheet: Text | None = None
     task: Literal["same-different", "yes-no", "two-choice"] | None = None
     seed: int = 0
+    conditions: Texts = []
     columns: dict[str, Texts] = {}
     answers: dict[str, Texts] = {"different": [], "same": []}
     keep: dict[str, Texts] = {}

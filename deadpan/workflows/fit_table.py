@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from deadpan.analysis.perception.foreign.files import Source, stack_cells
-from deadpan.analysis.perception.foreign.rows import LABELS, is_export, verbatim
+from deadpan.analysis.perception.foreign.own import is_export
+from deadpan.analysis.perception.foreign.rows import LABELS, verbatim
 from deadpan.analysis.perception.responses import Responses
 from deadpan.core.cells import MISSING
 from deadpan.core.tables import frame_cells, typed_table

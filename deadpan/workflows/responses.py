@@ -8,7 +8,8 @@ from typing import Any, TypeGuard, get_args
 import pandas as pd
 
 from deadpan.analysis.perception.exclusions import exclude
-from deadpan.analysis.perception.foreign.files import Source, listeners_of, read_trials
+from deadpan.analysis.perception.foreign.files import Source, listeners_of, read_trials, with_exported
+from deadpan.analysis.perception.foreign.own import EXPORTED_MAPPING, export_folder
 from deadpan.analysis.perception.responses import Responses, counted
 from deadpan.core.cells import natural
 from deadpan.core.errors import DeadpanError, suggest
@@ -16,7 +17,7 @@ from deadpan.core.files import StrPath
 from deadpan.study.analysis_spec import AnalysisSpec
 from deadpan.study.data_folder import scan
 from deadpan.study.folder import Kind, Study
-from deadpan.study.mapping import TableMapping, overlaid, read_mapping
+from deadpan.study.mapping import overlaid, read_mapping
 from deadpan.study.procedure import Forms
 from deadpan.study.trials import listener_table, trial_table
 from deadpan.workflows.sessions import chosen_sessions
@@ -82,14 +83,16 @@ def _check_named(study: Study, kinds: list[Kind]) -> list[str]:
     present = {kind: [j.header.participant for j in data.journals] for kind, data in folders.items()}
     known = {kind: [*present[kind], *data.withdrawn.values()] for kind, data in folders.items()}
     notes = []
-    for kind, journal in ((kind, journal) for kind in kinds for journal in folders[kind].journals):
-        now = journal.header.participant
-        for old in sorted(folders[kind].ids(journal) & named.keys()) if now not in named else ():
-            if old not in known[kind]:
-                raise DeadpanError(
-                    f"analysis.exclude.listeners: '{old}' has been relabelled. Name '{now}' instead."
+    for kind in kinds:
+        for now, journal in zip(present[kind], folders[kind].journals, strict=True):
+            for old in sorted(folders[kind].ids(journal) & named.keys()) if now not in named else ():
+                if old not in known[kind]:
+                    raise DeadpanError(
+                        f"analysis.exclude.listeners: '{old}' was relabelled. Name '{now}' instead."
+                    )
+                notes.append(
+                    f"{now} once had the id {old}, whose exclusion applies only to its present holder."
                 )
-            notes.append(f"{now} once had the id {old}, whose exclusion applies only to its present holder.")
     damaged = [name for name in named if any(name.casefold() in data.problems for data in folders.values())]
     _check_ids(study.spec.analysis, dict.fromkeys(chain(*known.values(), damaged)))
     return notes
@@ -120,15 +123,28 @@ def _from_study(study: Study, kinds: list[Kind], builds: Sequence[str], analysis
     return _ready(trials, listeners, list(spec.conditions), analysis, spec.seed, notes, **about)
 
 
-def _from_tables(sources: Sequence[Source], mapping: TableMapping, pool: Sequence[Kind]) -> Responses:
-    read = read_trials(sources, mapping)
+def _from_tables(
+    sources: Sequence[Source], file: Path | None, options: dict[str, Any], pool: Sequence[Kind]
+) -> Responses:
+    # An export's contrasts and listeners need not fit a part of it, or other columns.
+    reshaped = any(options.get(key) for key in ("keep", "drop", "columns"))
+    export = None if file or sources[1:] else export_folder(sources[0])
+    mapping = read_mapping(export / EXPORTED_MAPPING if export else file, options)
+    if export and reshaped:
+        mapping = mapping.model_copy(
+            update={"analysis": mapping.analysis.model_copy(update={"contrasts": {}})}
+        )
+    read = read_trials([export / "trials.csv"] if export else sources, mapping)
     trials, listeners = read.trials, listeners_of(read.trials)
+    if export and not reshaped and (export / "listeners.csv").exists():
+        listeners = with_exported(listeners, export / "listeners.csv")
     if len(kinds := set(trials.get("kind", ()))) > 1 and len(kinds - set(pool)) > 1:
         raise DeadpanError(
             f"The tables hold {' and '.join(sorted(kinds))} sessions. Choose with --keep kind=NAME, or pool with --pool."
         )
     _check_ids(mapping.analysis, list(listeners["participant"]))
     conditions = sorted(trials["condition"].unique(), key=lambda name: (name != "unaltered", natural(name)))
+    conditions = list(dict.fromkeys([*filter(conditions.__contains__, mapping.conditions), *conditions]))
     if len(conditions) > MOST_CONDITIONS:
         raise DeadpanError(
             f"The tables have {len(conditions)} conditions, and the most is {MOST_CONDITIONS}. Map another column to "
@@ -140,7 +156,7 @@ def _from_tables(sources: Sequence[Source], mapping: TableMapping, pool: Sequenc
         if isinstance(first, pd.DataFrame) or sources[1:]
         else f"Responses in {Path(first).resolve().name}"
     )
-    about = {"title": title, "paradigm": mapping.paradigm, "mapping": mapping, "files": read.files}
+    about = {"title": title, "paradigm": read.paradigm, "mapping": mapping, "files": read.files}
     return _ready(
         trials,
         listeners,
@@ -187,7 +203,7 @@ def load_responses(
         if simulated or pilot or builds:
             raise DeadpanError("--simulated, --pilot and --build need a folder that holds a study.toml.")
         options = keys | {"analysis": changes | {"exclude": exclude}}
-        return _from_tables(sources, read_mapping(Path(mapping) if mapping else None, options), pool)
+        return _from_tables(sources, Path(mapping) if mapping else None, options, pool)
     if len(sources) > 1 or mapping or exclude or any(keys.values()):
         raise DeadpanError(
             f"{studies[0]} is a study: name it alone, without the options for tables. "

@@ -4,17 +4,23 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import deadpan
+from deadpan.analysis.perception.exclusions import STOCK_REASON, exclude
+from deadpan.cli.common import emit
 from deadpan.core.tables import read_cells
+from deadpan.experiment.paradigms import PARADIGMS
+from deadpan.study.analysis_spec import ExcludeSpec
+from deadpan.workflows.analyze import Report, analyse_responses
 from deadpan.workflows.export import export
 from deadpan.workflows.responses import load_responses
 from tests.support.responses import simulated_table
-from tests.support.studies import cli, edit
+from tests.support.studies import cli, edit, start_session
 
 TYPED = '=HYPERLINK("x")'
 ITEMS = [
@@ -98,3 +104,75 @@ def test_the_r_script_reproduces_the_fits(tmp_path):
     both = pd.read_csv(io.StringIO(done.stdout))
     assert both["model"].value_counts().to_dict() == {"main": 5, "thesis": 5}
     assert both["lme4"].tolist() == pytest.approx(both["deadpan"].tolist(), abs=1e-3)
+
+
+def results(*sources, **options):
+    responses = load_responses(*sources, **options)
+    found = Report(Path(), responses, analyse_responses(responses)[:1]).to_dict()
+    found["excluded"] = dict(found["excluded"][["participant", "reason"]].to_numpy())
+    with redirect_stdout(io.StringIO()) as said:
+        emit(True, found | {"notes": None})
+    return json.loads(said.getvalue())
+
+
+@pytest.mark.parametrize("paradigm", PARADIGMS)
+def test_an_export_gives_its_studys_results(study, tmp_path, paradigm):
+    analysis = {
+        "reference": "deadpan-timing",
+        "margin": 0.5,
+        "exclude": {"listeners": {"simulated-002": "ill"}},
+    }
+    edit(study, task={"paradigm": paradigm, "catch_trials": 1}, analysis=analysis)
+    deadpan.simulate(study, 5)
+    start_session(study, "left1", kind="simulated").answer("agree")
+    path = export(study, simulated=True).paths["trials"]
+    own, again = results(study, simulated=True), results(path)
+    assert again.pop("methods").split(". ")[1:] == own.pop("methods").split(". ")[1:] and again == own
+    assert own["excluded"] == {"simulated-002": "ill", "left1": "no usable trials"}
+    alone = load_responses(
+        shutil.copy(path, tmp_path), answers={"second": [], "first": []} if paradigm == "original" else None
+    )
+    assert (alone.paradigm, len(alone.trials), list(alone.excluded["reason"])) == (
+        paradigm,
+        own["trials"],
+        ["ill"],
+    )
+
+
+def test_an_export_of_tables_keeps_their_task_and_contrasts(tmp_path):
+    table = simulated_table(4).replace({"same": "up", "different": "down"})
+    (mapping := tmp_path / "own.toml").write_text("analysis.contrasts.gap = { easy = 1, hard = -1 }")
+    options = {"answers": {"up": [], "down": []}, "task": "two-choice", "mapping": mapping}
+    path = export(table, output=tmp_path / "out", **options).paths["trials"]
+    assert results(path.parent) == results(table, **options)
+    assert results(path, keep={"condition": "easy"})["paradigm"] == "two-choice"
+
+
+def test_rules_apply_to_an_export_and_no_ones_own_reason_reaches_bids(exported, tmp_path):
+    table = pd.read_csv(exported / "trials.csv")
+    rows = table.index[table["excluded"].isna()]
+    for row, column, value in zip(
+        rows, ("interrupted", "underruns", "excluded"), (True, 2, "wept"), strict=False
+    ):
+        table.loc[row, column] = value
+    made = export(table, exclude={"interrupted": True, "underruns": True}, output=tmp_path / "again")
+    assert "wept" in made.paths["trials"].read_text() and "early" in made.paths["listeners"].read_text()
+    shared = "".join(path.read_text() for path in made.paths["bids"].rglob("*") if path.is_file())
+    assert "wept" not in shared and "early" not in shared
+    for said in ("1 more: named by the experimenter (1)", "interrupted (1)", "audio underrun (1)"):
+        assert said in shared
+
+
+def test_every_rules_reason_may_be_shared():
+    signs = {"training": 1, "catch": 1, "timed_out": 1, "interrupted": 1, "underruns": 1, "response": ""}
+    rows = [{name: value} for name, value in signs.items()] + [{"rt_s": 0}, {"rt_s": 9}]
+    people = [{"screening_passed": 0}, {"catch_accuracy": 0}, {"state": "unfinished"}, {"group": "neither"}]
+    people += [{"group": "b"}, {}, {}, {}, {}]
+    listeners = pd.DataFrame([{"participant": str(n), "group": "a"} | own for n, own in enumerate(people)])
+    rows += [{"participant": name} for name in "012345670123456"]
+    trials = pd.DataFrame([{"participant": "0", "response": "same"} | row for row in rows])
+    rules = {name: True for name, field in ExcludeSpec.model_fields.items() if field.default is False}
+    limits = {"rt_below_s": 1e-5, "rt_above_s": 2.5, "catch_accuracy_below": 0.8, "trials_below": 2}
+    marked = exclude(trials, listeners, ExcludeSpec(**rules, **limits), 0)
+    reasons = {*marked.trials["excluded"][:8], *marked.listeners["excluded"]} - {""}
+    assert len(reasons) == 15 and all(map(STOCK_REASON.fullmatch, reasons))

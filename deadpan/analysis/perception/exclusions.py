@@ -1,5 +1,6 @@
 """Which listeners and trials stay out of the analysis, and why. The first reason that applies is given."""
 
+import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,6 +9,14 @@ from deadpan.analysis.perception.thesis import GROUPS
 from deadpan.core.seeds import stream
 from deadpan.study.analysis_spec import ExcludeSpec
 from deadpan.study.rows import UNKNOWN_GROUP
+
+OF_LISTENER = "listener: "
+# The reasons that are worded below. Any other is someone's free text.
+STOCK_REASON = re.compile(
+    r"training|catch trial|timed out|no response|(faster|slower) than [\d.e+-]+ s|interrupted|audio underrun"
+    r"|failed the screening|catch accuracy below [\d.e-]+|did not finish|(no|fewer than \d+) usable trials"
+    r"|in no group|drawn at random to balance the groups"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +109,15 @@ def _notes(trials: pd.DataFrame, listeners: pd.DataFrame, rules: ExcludeSpec) ->
 
 def exclude(trials: pd.DataFrame, listeners: pd.DataFrame, rules: ExcludeSpec, seed: int) -> Exclusions:
     """Training, catch and unanswered trials are always left out, and the rest by the declared rules."""
-    trials, listeners = trials.assign(excluded=trials.get("excluded", "")), listeners.assign(excluded="")
+    trials, listeners = (
+        table.assign(excluded=table["excluded"].fillna("") if "excluded" in table else "")
+        for table in (trials, listeners)
+    )
     _mark_trials(trials, rules)
     usable = trials.loc[trials["excluded"] == "", "participant"].value_counts()
     _mark_listeners(listeners, listeners["participant"].map(usable).fillna(0), rules)
     if rules.balance_groups and len(_groups(listeners)) > 1:
         _balance(listeners, seed)
     why = trials["participant"].map(listeners.set_index("participant")["excluded"])
-    _mark(trials, why != "", "listener: " + why)
+    _mark(trials, why != "", OF_LISTENER + why)
     return Exclusions(trials, listeners, _notes(trials, listeners, rules))

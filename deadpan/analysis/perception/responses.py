@@ -76,7 +76,9 @@ class Responses:
     def answers(self) -> tuple[str, str]:
         """The signal, and the other answer, of a task with two."""
         own = SIGNAL_FIRST.get(self.paradigm, ("different", "same"))
-        signal, other = self.mapping.answers if self.mapping else own
+        signal, other = (
+            self.mapping.answers if self.mapping and self.mapping.paradigm == self.paradigm else own
+        )
         return signal, other
 
     @property

@@ -12,9 +12,11 @@ from typing import Any
 import pandas as pd
 
 from deadpan import __version__
+from deadpan.analysis.perception.exclusions import OF_LISTENER, STOCK_REASON
 from deadpan.analysis.perception.responses import Responses
+from deadpan.core.cells import each
 from deadpan.core.tables import table_text
-from deadpan.report.export.dictionary import UNITS, is_free_text, meaning, tidy_tables
+from deadpan.report.export.dictionary import UNITS, is_free_text, meaning
 from deadpan.report.methods import methods_paragraph
 
 _PRIVATE = ("time", "started", "station", "file", "row")
@@ -53,26 +55,24 @@ def _json(value: dict[str, Any]) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
-def _discreet(responses: Responses) -> Responses:
-    """The reason for excluding one listener is free text too, and is about that person."""
-    people, trials = responses.every_listener, responses.every_trial
-    named, reason = list(responses.spec.exclude.listeners), "named by the experimenter"
-    personal = [f"listener: {text}" for text in responses.spec.exclude.listeners.values()]
-    return replace(
-        responses,
-        every_listener=people.assign(
-            excluded=people["excluded"].mask(people["participant"].isin(named), reason)
-        ),
-        every_trial=trials.assign(
-            excluded=trials["excluded"].mask(trials["excluded"].isin(personal), f"listener: {reason}")
-        ),
-    )
+def _discreet(table: pd.DataFrame) -> pd.DataFrame:
+    """A reason for exclusion that deadpan did not word is free text too, and is about that person."""
+
+    def public(reason: str) -> str:
+        if not reason or STOCK_REASON.fullmatch(reason.removeprefix(OF_LISTENER)):
+            return reason
+        return OF_LISTENER * reason.startswith(OF_LISTENER) + "named by the experimenter"
+
+    return table.assign(excluded=each(table["excluded"], public).astype("string"))
 
 
-def bids_files(responses: Responses, analysis: Sequence[str]) -> dict[str, str]:
-    """`analysis` is as for `methods_paragraph`."""
-    responses = _discreet(responses)
-    tables, methods = tidy_tables(responses), methods_paragraph(responses, analysis)
+def bids_files(
+    responses: Responses, tables: dict[str, pd.DataFrame], analysis: Sequence[str]
+) -> dict[str, str]:
+    """`tables` are the tidy ones, and `analysis` is as for `methods_paragraph`."""
+    tables = {name: _discreet(table) for name, table in tables.items()}
+    responses = replace(responses, every_trial=tables["trials"], every_listener=tables["listeners"])
+    methods = methods_paragraph(responses, analysis)
     trials, trial_columns = _shared(tables["trials"], responses)
     listeners, listener_columns = _shared(tables["listeners"], responses)
     listeners = listeners[listeners["participant"].isin(trials["participant"])]

@@ -9,16 +9,19 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from deadpan.analysis.perception.exclusions import OF_LISTENER
 from deadpan.analysis.perception.foreign import doubts
+from deadpan.analysis.perception.foreign.own import is_export
 from deadpan.analysis.perception.foreign.rows import (
     MissingColumn,
-    is_export,
+    as_flags,
     map_trials,
     select_rows,
     values_met,
+    verbatim,
 )
 from deadpan.analysis.perception.responses import counted
-from deadpan.core.cells import as_labels, find_name, number
+from deadpan.core.cells import as_labels, as_numbers, find_name, number
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.core.files import StrPath
 from deadpan.core.progress import progress
@@ -32,6 +35,7 @@ Source: TypeAlias = StrPath | pd.DataFrame
 @dataclass(frozen=True, eq=False)
 class ReadTrials:
     trials: pd.DataFrame
+    paradigm: str
     files: list[Path]
     dropped: Counter[str]
     notes: list[str]
@@ -155,6 +159,12 @@ def _joined(tables: dict[Path, pd.DataFrame], mapping: TableMapping) -> pd.DataF
 
 def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
     tables, dropped, notes = _each_table(sources, mapping, partial(map_trials, mapping))
+    paradigms = {table.attrs["paradigm"]: file for file, table in tables.items()}
+    if len(paradigms) > 1:
+        listed = " and ".join(f"{name} ({file})" for name, file in paradigms.items())
+        raise DeadpanError(f"The tables hold different tasks: {listed}. Analyse each by itself.")
+    if (paradigm := min(paradigms)) != mapping.paradigm:
+        notes.append(f"These are trials of deadpan's {paradigm} paradigm, and are analysed as such.")
     trials = _joined(tables, mapping)
     spread = trials[trials.groupby("participant")["file"].transform("nunique") > 1]
     doubts.refuse_copied_files(spread)
@@ -168,7 +178,7 @@ def read_trials(sources: Sequence[Source], mapping: TableMapping) -> ReadTrials:
         notes.append(
             f"Each taken as one listener, though in several files: {', '.join(spread['participant'].unique())}."
         )
-    return ReadTrials(trials, list(tables), dropped, notes)
+    return ReadTrials(trials, paradigm, list(tables), dropped, notes)
 
 
 def listeners_of(trials: pd.DataFrame) -> pd.DataFrame:
@@ -178,4 +188,24 @@ def listeners_of(trials: pd.DataFrame) -> pd.DataFrame:
         listeners["catch_accuracy"] = (
             trials[trials["catch"].fillna(False)].groupby("participant")["correct"].mean()
         )
+    if "excluded" in trials:
+        reasons, who = trials["excluded"].fillna(""), trials["participant"]
+        personal = reasons.str.removeprefix(OF_LISTENER).where(reasons.str.startswith(OF_LISTENER))
+        listeners["excluded"] = personal.groupby(who).first().mask((reasons == "").groupby(who).any(), "")
     return listeners.reset_index()
+
+
+def with_exported(listeners: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Add what only an export's table of listeners has: their forms, and those excluded before any trial."""
+    cells = read_cells(path)
+    if not {"participant", "excluded"} <= set(cells) or cells["participant"].duplicated().any():
+        raise DeadpanError(f"{path} has been changed. Export again, or move it away from trials.csv.")
+    cells = cells[cells["participant"].isin(listeners["participant"]) | (cells["excluded"] != "")]
+    readers = {"screening_passed": as_flags, "catch_accuracy": as_numbers}
+    saved = pd.DataFrame(
+        {
+            name: readers[name](cells[name], path) if name in readers else verbatim(cells[name])
+            for name in cells
+        }
+    )
+    return listeners.set_index("participant").combine_first(saved.set_index("participant")).reset_index()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from deadpan.analysis.perception.foreign import doubts
+from deadpan.analysis.perception.foreign.own import is_export, is_of_study, task_of
 from deadpan.core.cells import MISSING, as_labels, as_numbers, each, fault, find_name, fold, number
 from deadpan.core.errors import DeadpanError, suggest
 from deadpan.study.mapping import ROLES, TableMapping
@@ -19,12 +20,6 @@ LABELS = ("participant", "condition", "group", "excerpt", "performer_1", "perfor
 
 class MissingColumn(DeadpanError):
     """The table lacks a column that the mapping needs."""
-
-
-def is_export(cells: pd.DataFrame) -> bool:
-    """Whether deadpan wrote the table. Its names are then exact, be they NA or 1.10."""
-    of_study, of_tables = {"front_end"}, {"participant", "correct_answer", "group", "row"}
-    return "excluded" in cells and (of_study <= set(cells) or of_tables <= set(cells))
 
 
 def verbatim(cells: pd.Series) -> pd.Series:
@@ -106,7 +101,7 @@ def values_met(cells: pd.DataFrame, mapping: TableMapping) -> set[tuple[str, str
     return met
 
 
-def _flags(cells: pd.Series, path: Path) -> pd.Series:
+def as_flags(cells: pd.Series, path: Path) -> pd.Series:
     codes = each(cells, _code)
     if (bad := ~codes.isin({*_FLAGS, *_NO_ANSWER})).any():
         raise fault(cells, bad, path, "should be true or false, or 1 or 0.")
@@ -165,21 +160,26 @@ def _label(cells: pd.DataFrame, role: str, names: Sequence[str], path: Path) -> 
 
 
 def _scored(
-    cells: pd.DataFrame, roles: dict[str, list[str]], mapping: TableMapping, path: Path
+    cells: pd.DataFrame,
+    roles: dict[str, list[str]],
+    answers: dict[str, list[str]],
+    path: Path,
+    *,
+    rated: bool,
 ) -> pd.DataFrame:
     """The right answer and the response, either of which may follow from the other and `correct`."""
     pair = ("correct_answer", "response")
     found = {}
     for role in (role for role in pair if role in roles):
         # A row without a right answer is no trial, whatever key was pressed in it.
-        found[role] = _answers(cells[roles[role][0]], role, mapping.answers, path)
-        cells = cells[found[role].notna()] if role == "correct_answer" else cells
+        found[role] = _answers(cells[roles[role][0]], role, answers, path)
+        cells = cells[found[role].notna()] if role == "correct_answer" and not rated else cells
     if len(found) == 1:
         (known,) = found.values()
-        right = _flags(cells[roles["correct"][0]], path).reindex(known.index)
-        opposite = known.map(dict(zip(mapping.answers, reversed(mapping.answers), strict=True)))
+        right = as_flags(cells[roles["correct"][0]], path).reindex(known.index)
+        opposite = known.map(dict(zip(answers, reversed(answers), strict=True)))
         found = dict.fromkeys(pair, known.where(right.fillna(True), opposite).where(right.notna())) | found
-    return pd.DataFrame(found)
+    return pd.DataFrame(found) if rated else pd.DataFrame(found).dropna(subset="correct_answer")
 
 
 def _refuse_doubtful(
@@ -204,8 +204,9 @@ def _refuse_doubtful(
 def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: Counter[str]) -> pd.DataFrame:
     """One file's trials, followed by its other columns. Rows that are not trials are counted in `dropped`."""
     roles = _roles(cells, mapping, path)
+    paradigm, answers = task_of(cells, mapping)
     cells = select_rows(cells, mapping, path, dropped)
-    scored = _scored(cells, roles, mapping, path).dropna(subset="correct_answer")
+    scored = _scored(cells, roles, answers, path, rated=paradigm == "similarity")
     dropped["no right answer"] += len(cells) - len(scored)
     cells = cells.loc[scored.index]
     labels = {
@@ -222,7 +223,10 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
     cells = cells.loc[trials.index]
     for role in ("catch", "training", "screening_passed"):
         if role in roles:
-            trials[role] = _flags(cells[roles[role][0]], path)
+            trials[role] = as_flags(cells[roles[role][0]], path)
+    readers = {"timed_out": as_flags, "interrupted": as_flags, "underruns": as_numbers}
+    recorded = cells.columns.intersection(list(readers) if is_of_study(cells) else [])
+    trials = trials.assign(**{name: readers[name](cells[name], path) for name in recorded})
     if "excluded" in roles:
         trials["excluded"] = cells[roles["excluded"][0]]
     for role, name, unit in (("confidence", "confidence", 1), ("rt_ms", "rt_s", 1000), ("rt_s", "rt_s", 1)):
@@ -234,11 +238,14 @@ def map_trials(mapping: TableMapping, cells: pd.DataFrame, path: Path, dropped: 
         if (~wrong).any() and not (untimed & ~wrong).any():
             trials["response"] = trials["response"].mask(untimed)
     trials["correct"] = trials["response"] == trials["correct_answer"]
+    if paradigm == "similarity":
+        trials["correct"] = trials["correct"].astype("boolean").mask(trials["correct_answer"].isna())
     if not is_export(cells):
         _refuse_doubtful(trials, cells, roles, mapping, path)
-    rest = cells.loc[:, (cells != "").any()].drop(columns=["file", *roles.keys() & trials], errors="ignore")
-    ours = {*ROLES, "row", "timed_out", "interrupted", "underruns", "state", "build"}
+    read = ["file", *roles.keys() & trials, *recorded, *["row"] * is_export(cells)]
+    rest = cells.loc[:, (cells != "").any()].drop(columns=read, errors="ignore")
+    ours = {*ROLES, "row", *readers, "state", *["build"] * (not is_of_study(cells))}
     rest = rest.rename(columns=lambda name: f"source_{name}" if name in ours else name)
     trials = pd.concat([trials.assign(file=str(path), row=trials.index), rest], axis=1)
-    trials.attrs["exact"] = is_export(cells)
+    trials.attrs = {"exact": is_export(cells), "paradigm": paradigm}
     return trials
