@@ -5,7 +5,7 @@ the journal, so a `Session` made from a journal that was read again carries on w
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ def _is_confidence(step: object) -> bool:
 class Session:
     def __init__(self, journal: Journal) -> None:
         self.journal, self.texts, self._plan = journal, journal.header.texts, journal.header.plan
+        self.after_answer: Callable[[Journal], None] | None = None
 
     @classmethod
     def resume(cls, path: Path, **details: Any) -> "Session":
@@ -66,12 +67,12 @@ class Session:
 
     @property
     def instructions(self) -> Page | None:
-        """The page that explains the task, if this step begins with sound."""
-        if not isinstance(step := self.step, Listening):
+        """The page that explains the next sounds, if there are any and the listener is past that page."""
+        task = [getattr(step, "test", step.type) for step in self._plan]
+        ahead = (task[n] for n in range(self.index, len(task)) if isinstance(self._plan[n], Listening))
+        if self.over or not (coming := next(ahead, None)) or (first := task.index(coming)) > self.index:
             return None
-        task = [getattr(other, "test", other.type) for other in self._plan]
-        page = self._plan[task.index(getattr(step, "test", step.type)) - 1]
-        return page if isinstance(page, Page) else None
+        return page if isinstance(page := self._plan[first - 1], Page) else None
 
     def _events(self) -> Iterator[str]:
         """What has happened at this step, the latest first."""
@@ -157,3 +158,5 @@ class Session:
 
     def _log(self, event: Any, **fields: Any) -> None:
         append_event(self.journal, Event(event=event, step=self.index, time=now(), **fields))
+        if event == "answer" and self.after_answer:
+            self.after_answer(self.journal)

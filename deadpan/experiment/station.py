@@ -16,7 +16,7 @@ from deadpan.experiment.plan import plan_session
 from deadpan.experiment.schedule import STATION_SLOTS, Scheduler
 from deadpan.experiment.session import Session
 from deadpan.experiment.sounds import verify_sounds
-from deadpan.experiment.writer import close_journal, create_journal, rename_journal, unique_name
+from deadpan.experiment.writer import create_journal, outdate_copies, rename_journal, unique_name
 from deadpan.study.data_folder import DataFolder, scan
 from deadpan.study.folder import Kind, Study
 from deadpan.study.journal import Header, Journal
@@ -54,6 +54,16 @@ def session_lock(study: Study, header: Header) -> AbstractContextManager[None]:
 
 def lab_lock(study: Study) -> AbstractContextManager[None]:
     return locked(study, "lab", f"{study.root} is open in another window on this computer. Close that first.")
+
+
+@contextmanager
+def _renaming(session: Session) -> Iterator[Session]:
+    """After each answer too, as a killed process gets no chance to at the end."""
+    session.after_answer = outdate_copies
+    try:
+        yield session
+    finally:
+        outdate_copies(session.journal)
 
 
 class Station:
@@ -143,8 +153,7 @@ class Station:
                 held.enter_context(session_lock(self.study, header))
                 path = self.study.journal_file(self.kind, unique_name(header.participant))
                 journal = create_journal(path, header)
-            held.callback(close_journal, journal)
-            yield Session(journal)
+            yield held.enter_context(_renaming(Session(journal)))
 
     @contextmanager
     def resume(self, journal: Journal, /, **details: Any) -> Iterator[Session]:
@@ -156,6 +165,4 @@ class Station:
             if not current or current.header.session != journal.header.session:
                 raise DeadpanError(f"{journal.path} is gone. Put it back, or start a new session.")
             rename_journal(current)
-            session = Session.resume(current.path, **details)
-            held.callback(close_journal, session.journal)
-            yield session
+            yield held.enter_context(_renaming(Session.resume(current.path, **details)))

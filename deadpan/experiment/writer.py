@@ -75,7 +75,7 @@ def rename_journal(journal: Journal) -> None:
     sync_folder(journal.path.parent)
 
 
-def close_journal(journal: Journal) -> None:
+def outdate_copies(journal: Journal) -> None:
     """A copy may have been taken while it grew, and must not be copied back over it."""
     with suppress(OSError):  # the answers are saved, whatever becomes of the name
         rename_journal(journal)

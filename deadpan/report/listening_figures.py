@@ -112,6 +112,7 @@ def listeners_figure(listeners: pd.DataFrame, measure: str, other: str) -> Figur
 
 def roc_figure(roc: Roc) -> Figure:
     def draw(canvas: Canvas) -> None:
+        canvas.set_layout_engine("compressed")  # the usual one cuts the labels of square axes
         plain, normal = canvas.subplots(1, 2)
         for (condition, rows), marker in zip(roc.points.groupby("condition", observed=True), cycle(_MARKERS)):
             rates = rows[["fa_rate", "hit_rate"]].to_numpy()

@@ -79,9 +79,11 @@ def test_a_last_line_cut_short_or_zeroed_is_asked_again(study, monkeypatch):
 def test_an_answer_is_forced_to_the_disk_before_it_is_acknowledged(study, monkeypatch):
     with Station(study).start("p1", "lab") as session:
         synced = []
-        monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_size))
+        monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file)))
         take_step(session)
-        assert synced == [session.journal.path.stat().st_size]
+        file, folder = synced
+        assert file.st_size == session.journal.path.stat().st_size
+        assert folder.st_ino == session.journal.path.parent.stat().st_ino
 
 
 @pytest.mark.parametrize("room", [0, 1, 60])

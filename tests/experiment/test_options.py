@@ -228,11 +228,14 @@ def test_the_reference_noise_has_its_stated_level():
     assert 20 * np.log10(noise.std()) == pytest.approx(-26, abs=0.1) and np.abs(noise).max() < 0.5
 
 
-def test_each_sound_knows_the_instructions_to_show_after_a_restart(study):
-    edit(study, task={"screening": ["huggins", "antiphase"]})
+def test_a_restart_shows_the_instructions_for_the_sounds_still_to_come(study):
+    edit(study, task={"screening": ["huggins", "antiphase"], "confidence": 3})
     session, shown = start_session(study), {}
     while not session.over:
-        shown[getattr(session.step, "test", session.step.type)] = session.instructions
+        step = session.step
+        shown.setdefault(getattr(step, "test", getattr(step, "role", step.type)), session.instructions)
         take_step(session)
     assert "three noises" in shown["huggins"].text and "three tones" in shown["antiphase"].text
-    assert shown["trial"].text.startswith("You will hear two") and shown["page"] is None
+    for name in ("trial", "confidence", "feedback", "break"):
+        assert shown[name].text.startswith("You will hear two")
+    assert shown["consent"] is shown["instructions"] is shown["question"] is None

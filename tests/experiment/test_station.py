@@ -206,6 +206,24 @@ def test_a_copy_taken_in_mid_session_cannot_replace_it(study, other, steps):
     assert read_journals(Study.open(study), "real")[0].events == session.journal.events
 
 
+def test_nor_can_it_when_the_session_is_never_closed(study, other):
+    with Station(study).start("p1", "lab") as session:
+        take_step(session)
+        merge(study, other)
+        take_step(session)
+        merge(other, study)
+        assert read_journals(Study.open(study), "real")[0].position == 2
+
+
+def test_a_journal_that_cannot_be_renamed_still_takes_its_answers(study, monkeypatch):
+    def refuse(*paths):
+        raise PermissionError
+
+    monkeypatch.setattr("pathlib.Path.rename", refuse)
+    attend(study, "p1")
+    assert sessions(study) == {"p1": "finished"}
+
+
 def test_a_session_that_went_on_under_its_old_id_can_be_relabelled_again(study, other):
     attend(other, "p1", steps=5)
     merge(other, study)

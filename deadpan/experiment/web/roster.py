@@ -16,9 +16,9 @@ from deadpan.experiment.station import Station, session_lock
 from deadpan.experiment.web.intake import STATION, Intake, stamp
 from deadpan.experiment.web.refusal import Refusal
 from deadpan.experiment.writer import (
-    close_journal,
     create_journal,
     drop_torn_line,
+    outdate_copies,
     rename_journal,
     sync_folder,
     unique_name,
@@ -173,6 +173,6 @@ class Roster:
             if seat.journal.state == "declined" and seat.recruit and seat.recruitment_id:
                 save_recruit(self.study, seat.recruit.model_copy(update={"recruitment_id": ""}))
             if under_way and seat.journal.state != "unfinished":
-                close_journal(seat.journal)
+                outdate_copies(seat.journal)
             elif not placed:  # only now, so that an answer already given is kept
                 raise Refusal(403, "full")

@@ -1,13 +1,17 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.image import imread
 from scipy.special import ndtr
 from scipy.stats import mannwhitneyu, ttest_ind
 
 from deadpan.analysis.perception.checks import doubtful_listeners, drift, front_ends
 from deadpan.analysis.perception.roc import roc
+from deadpan.report.listening_figures import roc_figure
 from tests.support.responses import simulated_table
 
 
@@ -92,3 +96,10 @@ def test_one_scale_across_both_answers_gives_the_same_curve(sure_of):
     across[-1] = 11 - across[-1]  # one slip
     slipped = roc(table.assign(confidence=across), "different")
     assert list(slipped.areas["pooled_area"]) == pytest.approx(list(plain.areas["pooled_area"]), abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["deadpan-loudness", "a condition with rather a long name"])
+def test_nothing_of_the_roc_figure_is_cut_off(name):
+    drawn = roc_figure(roc(simulated_table(4).replace({"easy": name}), "different"))
+    pixels = imread(io.BytesIO(drawn.png()))
+    assert pixels[[0, -1]].min() == pixels[:, [0, -1]].min() == 1

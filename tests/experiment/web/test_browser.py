@@ -177,6 +177,8 @@ def test_an_answer_given_offline_outlives_a_reload(page, online, folder):
     assert not list(response_rows(journals(folder)[0]))
     page.goto(url)
     button(page, "Start").click()
+    says(page, "You will hear")
+    button(page, "Continue").click()
     says(page, "The answer was")
     [row] = response_rows(journals(folder)[0])
     assert (row["response"], row["interrupted"]) == ("same", False)
@@ -187,7 +189,8 @@ def test_forms_replays_ratings_and_time_limits(page, online, folder):
         {"name": "years", "type": "number", "text": "<b>Years</b>?", "maximum": 9},
         {"name": "remarks", "type": "text", "text": "Remarks?"},
     ]
-    task = {"forms": {"own": {"when": "before", "items": items}}, "replays": 1, "confidence": 3}
+    task = {"forms": {"own": {"when": "before", "items": items}}, "replays": 1, "confidence": 9}
+    edit(folder, texts={"press": "{key} のキーを押してください", "labels": {"unsure": "まったく自信がない"}})
     page.goto(online(task | {"time_limit_s": 5, "training_trials": 2}).url)
     button(page, "Start").press("Enter")
     button(page, "I agree").press(" ")
@@ -204,6 +207,7 @@ def test_forms_replays_ratings_and_time_limits(page, online, folder):
     button(page, "Listen again").click()
     button(page, "Same performer").click()
     says(page, "How sure")
+    assert len({point.bounding_box()["y"] for point in page.get_by_role("button").all()}) == 1
     page.evaluate(
         "dispatchEvent(new KeyboardEvent('keydown', {key: 'é', code: 'Digit2'}))"
     )  # a French layout

@@ -36,7 +36,8 @@ export function choose(step, signal) {
   const options = [...step.options, step.replay].filter(Boolean);
   const buttons = options.map(button);
   const count = step.options.length;
-  const group = { class: count > 3 ? "options many" : "options", role: "group", "aria-labelledby": "text" };
+  const scale = step.options.slice(1, -1).every(({ label }) => /^-?\d+$/.test(label));
+  const group = { class: count > 3 ? `options many${scale ? " scale" : ""}` : "options", role: "group", "aria-labelledby": "text" };
   show(
     step,
     element("div", group, ...buttons.slice(0, count)),
