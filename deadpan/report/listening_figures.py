@@ -112,7 +112,6 @@ def listeners_figure(listeners: pd.DataFrame, measure: str, other: str) -> Figur
 
 def roc_figure(roc: Roc) -> Figure:
     def draw(canvas: Canvas) -> None:
-        canvas.set_layout_engine("compressed")  # the usual one cuts the labels of square axes
         plain, normal = canvas.subplots(1, 2)
         for (condition, rows), marker in zip(roc.points.groupby("condition", observed=True), cycle(_MARKERS)):
             rates = rows[["fa_rate", "hit_rate"]].to_numpy()
@@ -120,7 +119,7 @@ def roc_figure(roc: Roc) -> Figure:
             normal.plot(*ndtri(rates[((rates > 0) & (rates < 1)).all(axis=1)]).T, marker=marker, markersize=4)
         for axes, label in ((plain, "{}"), (normal, "z({})")):
             axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
-            axes.set(xlabel=label.format("false-alarm rate"), ylabel=label.format("hit rate"), box_aspect=1)
+            axes.set(xlabel=label.format("false-alarm rate"), ylabel=label.format("hit rate"))
         canvas.legend(loc="outside right upper")
 
     return figure("roc", "ROC curves pooled over listeners, and the same on normal axes.", draw, (9, 3.5))

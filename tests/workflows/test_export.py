@@ -146,6 +146,8 @@ def test_an_export_of_tables_keeps_their_task_and_contrasts(tmp_path):
     path = export(table, output=tmp_path / "out", **options).paths["trials"]
     assert results(path.parent) == results(table, **options)
     assert results(path, keep={"condition": "easy"})["paradigm"] == "two-choice"
+    table.assign(participant="new", group="new", rt_s=None).to_csv(path.with_name("more.csv"), index=False)
+    assert len(load_responses(path.parent, **options | {"mapping": None}).listeners) == 5
 
 
 def test_rules_apply_to_an_export_and_no_ones_own_reason_reaches_bids(exported, tmp_path):

@@ -102,4 +102,4 @@ def test_one_scale_across_both_answers_gives_the_same_curve(sure_of):
 def test_nothing_of_the_roc_figure_is_cut_off(name):
     drawn = roc_figure(roc(simulated_table(4).replace({"easy": name}), "different"))
     pixels = imread(io.BytesIO(drawn.png()))
-    assert pixels[[0, -1]].min() == pixels[:, [0, -1]].min() == 1
+    assert pixels[[0, -1]].min() == pixels[:, [*range(8), -1]].min() == 1

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from deadpan.analysis.perception.responses import SIGNAL_FIRST
+from deadpan.core.tables import SUFFIXES
 from deadpan.study.mapping import TableMapping
 
 EXPORTED_MAPPING = "trials.mapping.toml"
@@ -40,8 +41,11 @@ def task_of(cells: pd.DataFrame, mapping: TableMapping) -> tuple[str, dict[str, 
 
 
 def export_folder(source: object) -> Path | None:
-    """The export that this is, or whose trials this is, if its mapping has stayed with it."""
+    """The export that this is, or whose trials this is, if its mapping is there and no table was added."""
     if not isinstance(source, str | Path):
         return None
     folder = path.parent if (path := Path(source)).name == "trials.csv" else path
-    return folder if (folder / EXPORTED_MAPPING).is_file() else None
+    if not (folder / EXPORTED_MAPPING).is_file():
+        return None
+    tables = {file.name for file in path.glob("[!.~]*") if file.suffix.lower() in SUFFIXES}
+    return None if tables - {"trials.csv", "listeners.csv", "dictionary.csv"} else folder
