@@ -119,7 +119,7 @@ def roc_figure(roc: Roc) -> Figure:
             normal.plot(*ndtri(rates[((rates > 0) & (rates < 1)).all(axis=1)]).T, marker=marker, markersize=4)
         for axes, label in ((plain, "{}"), (normal, "z({})")):
             axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
-            axes.set(xlabel=label.format("false-alarm rate"), ylabel=label.format("hit rate"), box_aspect=1)
+            axes.set(xlabel=label.format("false-alarm rate"), ylabel=label.format("hit rate"))
         canvas.legend(loc="outside right upper")
 
     return figure("roc", "ROC curves pooled over listeners, and the same on normal axes.", draw, (9, 3.5))
