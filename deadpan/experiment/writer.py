@@ -10,7 +10,7 @@ from pathlib import Path
 from deadpan.core.errors import DeadpanError
 from deadpan.core.files import atomic
 from deadpan.study.integrity import whole_bytes
-from deadpan.study.journal import Event, Header, Journal
+from deadpan.study.journal import Event, Header, Journal, read_journal
 
 
 class NotSaved(DeadpanError):
@@ -106,3 +106,14 @@ def drop_torn_line(path: Path) -> None:
 def append_event(journal: Journal, event: Event) -> None:
     _append(journal.path, event, sync=journal.header.kind != "simulated")
     journal.events.append(event)
+
+
+def reclaim_journal(known: Journal) -> Journal:
+    """Its file under a new name, and made whole again if an older copy has been copied over it."""
+    drop_torn_line(known.path)
+    journal = read_journal(known.path)
+    if journal.events == known.events[: len(journal.events)]:
+        for event in known.events[len(journal.events) :]:
+            append_event(journal, event)
+    rename_journal(journal)
+    return journal

@@ -114,7 +114,6 @@ def serve(
             access_log=False,
             log_level="warning",
             server_header=False,
-            lifespan="off",
             ws="none",
             timeout_graceful_shutdown=5,
         )

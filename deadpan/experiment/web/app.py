@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,13 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 def create_app(roster: Roster, token: str, overview: Callable[[], dict[str, Any]]) -> FastAPI:
     """`token` opens the experimenter's page, which shows `overview`."""
-    app = FastAPI(openapi_url=None)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        roster.close()
+
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
     app.state.fault = ""
     app.add_middleware(Guard, listeners=roster.by_key)
     for fault in (Refusal, RequestValidationError, DeadpanError, OSError):

@@ -57,6 +57,8 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
         app, headers = self._app, Headers(scope=scope)
         key = key_of(secret(headers))
         allowance = (key, LISTENER_PER_MIN) if key in self._listeners else (address(scope), ADDRESS_PER_MIN)

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -17,9 +17,8 @@ from deadpan.experiment.web.intake import STATION, Intake, stamp
 from deadpan.experiment.web.refusal import Refusal
 from deadpan.experiment.writer import (
     create_journal,
-    drop_torn_line,
     outdate_copies,
-    rename_journal,
+    reclaim_journal,
     sync_folder,
     unique_name,
 )
@@ -32,12 +31,15 @@ from deadpan.study.recruits import Recruit, read_recruits, save_recruit
 
 @dataclass
 class Seat:
-    """Only the journal and the recruit outlive the server. `seen` is on the monotonic clock."""
+    """Only the journal and the recruit outlive the server. `seen` is on the monotonic clock.
+
+    `size` is that of the journal's file as this server last left it.
+    """
 
     journal: Journal
     recruit: Recruit | None
     seen: float
-    reopened: bool = False
+    size: int | None = None
     tab: str = ""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -124,7 +126,7 @@ class Roster:
             )
             self._number = number
             self._seats[header.session] = self.by_key[key] = Seat(
-                journal, recruit, time.monotonic(), True, tab
+                journal, recruit, time.monotonic(), journal.path.stat().st_size, tab
             )
 
     def seat(self, key: str) -> Seat:
@@ -140,7 +142,7 @@ class Roster:
             raise Refusal(401, "closed")
         if not (moved := next((j for j in data.journals if j.header.session == session), None)):
             raise DeadpanError(f"{seat.journal.path} is gone. Put it back.")
-        seat.journal, seat.reopened = moved, False
+        seat.journal, seat.size = moved, None
 
     def _readmit(self, seat: Seat) -> bool:
         """A cap of 0 shuts out newcomers only."""
@@ -162,17 +164,28 @@ class Roster:
             if not placed and take_over:
                 raise Refusal(403, "full")
             if under_way := seat.journal.state == "unfinished":
-                if not seat.reopened:
-                    drop_torn_line(seat.journal.path)
-                    rename_journal(seat.journal)
-                    seat.reopened = True
+                if seat.size != seat.journal.path.stat().st_size:
+                    seat.journal = reclaim_journal(seat.journal)
                 if take_over and seat.tab != tab and seat.journal.events:
                     seat.journal = Session.resume(seat.journal.path).journal
             seat.tab, seat.seen = tab, time.monotonic() if placed else seat.seen
             yield Session(seat.journal)
+            seat.size = seat.journal.path.stat().st_size
             if seat.journal.state == "declined" and seat.recruit and seat.recruitment_id:
                 save_recruit(self.study, seat.recruit.model_copy(update={"recruitment_id": ""}))
             if under_way and seat.journal.state != "unfinished":
                 outdate_copies(seat.journal)
             elif not placed:  # only now, so that an answer already given is kept
                 raise Refusal(403, "full")
+
+    def close(self) -> None:
+        """Keep the unfinished sessions from copies that were taken while the server ran."""
+        for seat in self.seats():
+            if seat.journal.state == "unfinished":
+                # One that is gone or held has been taken over by another command.
+                with (
+                    suppress(DeadpanError, OSError),
+                    seat.lock,
+                    session_lock(self.study, seat.journal.header),
+                ):
+                    seat.journal = reclaim_journal(seat.journal)

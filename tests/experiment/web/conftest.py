@@ -40,7 +40,7 @@ def online(folder):
         edit(folder, task=TASK | (task or {}), **sections)
         roster, listener, token = Roster(folder, kind), socket.create_server(("127.0.0.1", 0)), "t" * 20
         app = create_app(roster, token, Overview(roster))
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
         port = listener.getsockname()[1]
         running.append((server, threading.Thread(target=server.run, args=[[listener]])))
         running[0][1].start()

@@ -223,6 +223,26 @@ def test_a_copy_taken_in_mid_session_cannot_replace_the_finished_one(online, fol
     assert [journal.state for journal in journals(folder)] == ["finished"]
 
 
+@pytest.mark.parametrize("then", ["goes on", "stops", "stopped before"])
+def test_an_older_copy_costs_an_unfinished_session_no_answer(folder, then):
+    with Server(folder) as server:
+        visitor = joined(server)
+        early = journals(folder)[0].path
+        copy = early.read_bytes()
+        visitor.go_to("listening").hear()
+        given = events(folder)
+        if then != "stopped before":
+            early.write_bytes(copy)
+        if then == "goes on":
+            assert visitor.act("answer", "same") == 200
+            given.append("answer")
+        else:
+            server.process.terminate()
+            server.process.wait()
+    early.write_bytes(copy)
+    assert events(folder) == given and given.count("answer") > 1
+
+
 def test_the_recruitment_id_stays_apart_and_goes_with_a_withdrawal(online, folder):
     ending = {"code": "C0DE", "url": "https://example.org/done?who={id}"}
     site = online({"training_trials": 0}, web={"id_parameter": "sona", "finished": ending})
