@@ -107,6 +107,7 @@ def withdraw(
         derived = erase_recruit(study, session if sessions else name) + erase_derived(study)
         for path in files:
             path.unlink(missing_ok=True)
+        scan(study, kind)  # erases the journal also if its session has renamed it since it was listed
     kept = [*output_elsewhere(study), *sorted_output(study)[1], *_unknown_data(study, kind), *namesakes]
     return Withdrawal(name, marker, [*files, *derived], kept)
 

@@ -151,6 +151,12 @@ def test_withdrawal_reaches_results_exports_and_later_merges(study, other):
         attend(study, "zq71")
 
 
+def test_a_session_that_goes_on_while_its_withdrawal_is_confirmed_is_erased(study):
+    attend(study, "p1", steps=3)
+    deadpan.withdraw(study, "p1", confirm=lambda _: attend(study, "p1"))
+    assert not list(study.glob("data/*.jsonl"))
+
+
 def test_withdrawal_spares_reports_without_listeners_and_names_other_folders(study, tmp_path):
     sit(study, "1")
     takes = sorted(study.glob("takes/*/rise_1.mid"))

@@ -59,6 +59,7 @@ def respelt(column, name):
         (TABLE.assign(condition=TABLE["condition"].where(EARLY)), "merged", {"drop": {"condition": ""}}, 9),
         (coded("confidence", -99), "row 1: the confidence -99", {"columns": {"confidence": ""}}, 72),
         (coded("confidence", 99), "confidence 99 looks like", {"columns": {"confidence": ""}}, 72),
+        (TABLE.assign(confidence=np.resize([4, 5, 6, 7, 9], 72)), "confidence 9 looks like", None, None),
         (coded("rt_s", -1).drop(columns="rt_ms"), "time in seconds -1 ", None, None),
         (coded("rt_ms", -999).drop(columns="rt_s"), "time in seconds -0.999 ", None, None),
         (pd.concat([TABLE, TABLE[:12]]), "row 73 repeats .* 'S-00'", None, None),
@@ -83,6 +84,7 @@ def test_the_doubt_is_named_and_its_remedy_works(table, message, remedy, trials)
     "table",
     [
         respelt("condition", "Easy"),
+        TABLE.assign(confidence=np.resize([1, 3, 5, 7, 9], 72)),
         pd.concat([TABLE, TABLE[:9].assign(response=None, rt_s=-1, confidence=-99)]),
         TABLE.assign(training=np.repeat([1, 0, 0], 24), practice_score=0.8),
         TABLE.assign(practiced_piece=EARLY, heard_in_training=EARLY, practice_hours=1 * EARLY),

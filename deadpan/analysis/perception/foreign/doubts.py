@@ -77,11 +77,14 @@ def refuse_near_names(trials: pd.DataFrame) -> None:
 
 
 def _coded_ratings(ratings: pd.Series) -> pd.Series:
-    """Codes that lie further from the scale than it is long, and a -1 below one that starts at 1."""
+    """Codes that lie further from the scale than it is long, or are set off from it: -1 without 0, 9 without 8."""
     rest = ratings[~ratings.abs().isin(_CODES) & (ratings != -1)]
     reach = max(rest.max() - rest.min(), 3)
+    # An 8 may go unused by chance, but hardly above two neighbouring points that are in common use.
+    ends_early = rest.max() < 8 and all((rest == rest.max() - n).sum() >= _FEWEST_ALIKE for n in (0, 1))
     return (
         (ratings >= rest.max() + reach)
+        | ((ratings == 9) & ends_early)
         | (ratings <= rest.min() - reach)
         | ((ratings == -1) & (rest.min() == 1) & (rest.nunique() > 1))
     )
