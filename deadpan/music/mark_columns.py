@@ -136,11 +136,13 @@ def _named_labels(others: pd.DataFrame, names: list[str]) -> pd.Series | str:
     def named(pattern: str) -> list[pd.Series]:
         return [others[p] for p, name in enumerate(names) if re.fullmatch(pattern, name) and p in others]
 
-    found, bars = named("label|position|bar beat"), named("(no )?(bar|measure|takt)( number| no)?")
+    found, bars = named("label|bar beat"), named("(no )?(bar|measure|takt)( number| no)?")
     for bar, beat in zip(bars, named("(no )?beat( number| no)?"), strict=False):
         bar, beat = bar.map(mark_number).ffill(), beat.map(mark_number)
         found.append(bar.map("{:g}.".format) + (beat + (beat.min() == 0)).map("{:g}".format))
     found += [column for _, column in others.items() if _counts_beats(column)]
+    # A position in whole numbers may as well count beats or samples.
+    found += [column for column in named("position") if "beat" in labelled_bars(column)]
     return max([*found, *bars], key=lambda column: len(labelled_bars(column)), default="")
 
 

@@ -33,6 +33,7 @@ def read(tmp_path, text, name="marks.txt", rate=None):
         "Beat times in ms\ntime,label\n500.0,1.1\n1250.0,1.2\n2000.0,2.1\n",
         "# times tapped by Ann, checked\n0.5,1.1\n1.25,1.2\n2.0,2.1\n",
         "time,barNumber,Beat #\n0.5,1,1\n1.25,1,2\n2.0,2,1\n",
+        "time,position\n0.5,1.1\n1.25,1.2\n2.0,2.1\n",
         "Bar,Beat,Time\n1,1,0.5\n1,2,1.25\n2,1,2\n",
         "0.5\t0.5\t1.1\n\\\t100\t2000\n1.25\t1.25\t1.2\n2.0\t2.0\t2.1\n",
         "FRAME,LABEL\n22050,1.1\n55125,1.2\n88200,2.1\n",
@@ -117,6 +118,10 @@ def test_a_layers_values_are_loudness_if_it_says_so(tmp_path, model, loud):
     points = '<point frame="60" value="-20.5"/><point frame="24" value="-31"/>'
     marks = read(tmp_path, f'<sv><model sampleRate="48" {model}/>{points}</sv>', "marks.svl")
     assert list(marks.get("loudness", [])) == [-31, -20.5] * loud
+
+
+def test_a_position_in_whole_numbers_is_no_bar(tmp_path):
+    assert read(tmp_path, "time,position\n0.5,1\n1.25,2\n2.0,3\n")["label"].tolist() == [""] * 3
 
 
 def test_a_layer_file(tmp_path):
