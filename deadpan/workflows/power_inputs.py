@@ -100,7 +100,7 @@ class Schedules:
         self.sound_s = float(np.mean([stimulus.duration_s for stimulus in tested] or ASSUMED_SOUND_S))
         self._schedulers = {(self.excerpts, self.performers): Scheduler(spec, stimuli)} if stimuli else {}
 
-    def _stand_ins(self, excerpts: int, performers: int) -> Scheduler:
+    def stand_ins(self, excerpts: int, performers: int) -> Scheduler:
         named = {f"excerpt {n}": ExcerptSpec() for n in range(excerpts)}
         if any(excerpt.training for excerpt in self.spec.excerpts.values()):
             named["training"] = ExcerptSpec(training=True)
@@ -123,7 +123,7 @@ class Schedules:
         """The trial table of the first slots, without training, catch trials or responses, and everyone's hours of listening."""
         material = size.excerpts, size.performers
         if material not in self._schedulers:
-            self._schedulers[material] = self._stand_ins(*material)
+            self._schedulers[material] = self.stand_ins(*material)
         rows, seconds = [], 0.0
         for slot in range(size.listeners):
             for trial in itertools.chain(*self._schedulers[material].blocks(slot)):
