@@ -58,7 +58,8 @@ class Guard:
             await send(message)
 
         if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         app, headers = self._app, Headers(scope=scope)
         key = key_of(secret(headers))
         allowance = (key, LISTENER_PER_MIN) if key in self._listeners else (address(scope), ADDRESS_PER_MIN)
