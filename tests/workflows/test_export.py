@@ -103,7 +103,7 @@ def test_the_r_script_reproduces_the_fits(tmp_path):
     assert done.returncode == 0, done.stderr
     both = pd.read_csv(io.StringIO(done.stdout))
     assert both["model"].value_counts().to_dict() == {"main": 5, "thesis": 5}
-    assert both["lme4"].tolist() == pytest.approx(both["deadpan"].tolist(), abs=1e-3)
+    assert both["R"].tolist() == pytest.approx(both["deadpan"].tolist(), abs=1e-3)
 
 
 def results(*sources, **options):

@@ -1,9 +1,9 @@
-# Refits the mixed models of deadpan {{ version }} with lme4, and sets the two results side by side.
+# Refits the mixed models of deadpan {{ version }} with lme4 or ordinal, and sets the two results side by side.
 {% if banner %}
 # {{ banner }}
 {% endif %}
 # Run it with `Rscript analysis.R`, or source it with this folder as the working directory.
-# Where a rate is 0 or 1, deadpan's weak prior keeps estimates finite; lme4 has none, and the two differ.
+# Where a rate is 0 or 1, deadpan's weak prior keeps estimates finite; R has none, and the two differ.
 # Each table in models/ holds the analysed rows of trials.csv, coded as the model uses them.
 library(lme4)
 
@@ -49,7 +49,7 @@ refit <- function(name, formula, link, factors, terms, estimates, loglik) {
   cat("\n==", name, "==\n")
   print(summary(fit), correlation = FALSE)
   both <- data.frame(model = name, term = c(terms, "logLik"),
-                     deadpan = c(estimates, loglik), lme4 = c(unname(result$found), logLik(fit)))
+                     deadpan = c(estimates, loglik), R = c(unname(result$found), logLik(fit)))
   print(both[-1], row.names = FALSE)
   list(fit = fit, both = both)
 }
@@ -69,4 +69,4 @@ models[[{{ model.name }}]] <- refit(
 {% endfor %}
 
 comparison <- do.call(rbind, lapply(models, function(model) model$both))
-cat("\nLargest difference between deadpan and lme4:", max(abs(comparison$deadpan - comparison$lme4), na.rm = TRUE), "\n")
+cat("\nLargest difference between deadpan and R:", max(abs(comparison$deadpan - comparison$R), na.rm = TRUE), "\n")

@@ -95,5 +95,5 @@ def test_r_finds_the_same_estimates_and_standard_errors(tmp_path):
     )
     both = pd.read_csv(io.BytesIO(subprocess.check_output(["Rscript", "-e", code], cwd=tmp_path)))
     assert both["model"].value_counts().to_dict() == {"alone": 7, "mixed": 5}
-    assert both["lme4"].tolist() == pytest.approx(both["deadpan"].tolist(), abs=1e-3)
+    assert both["R"].tolist() == pytest.approx(both["deadpan"].tolist(), abs=1e-3)
     assert both["se"][0] == pytest.approx(results["mixed"].fit.fixed_effects["se"].iloc[-1], rel=1e-3)
