@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, minimize
 from scipy.stats import chi2
+from threadpoolctl import ThreadpoolController
 
 import deadpan
 from deadpan import DeadpanError, fit_glmm
@@ -271,3 +272,19 @@ def test_lme4_without_r_is_explained(table, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(DeadpanError, match="Rscript"):
         fit_lme4(table, "y ~ x + (1 | who)")
+
+
+def test_a_fit_runs_on_one_thread_and_gives_the_others_back(table, monkeypatch):
+    blas, seen = ThreadpoolController().select(user_api="blas"), []
+
+    def threads():
+        return {library["num_threads"] for library in blas.info()}
+
+    def maximise(laplace):
+        seen.append(threads())
+        return optimise.maximise(laplace)
+
+    monkeypatch.setattr("deadpan.analysis.perception.glmm.fit.maximise", maximise)
+    with blas.limit(limits=2):
+        fit_glmm("y ~ x + (1 | who)", table)
+        assert [*seen, threads()] == [{1}, {2}]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg.lapack import dgeqrf, dtrtri
 from scipy.special import gammaln
+from threadpoolctl import ThreadpoolController
 
 from deadpan.analysis.perception.glmm.design import Design, RandomTerm, build_design
 from deadpan.analysis.perception.glmm.laplace import Laplace
@@ -22,6 +23,8 @@ __all__ = ["Model", "Separation", "fit_glmm"]
 
 _SINGULAR = 1e-4
 _HUGE_SD = {"logit": 10, "probit": 5}
+# NumPy and SciPy each bring a BLAS. Used by turns, their threads starve each other.
+_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def _whiten(x: Floats) -> tuple[list[int], Floats]:
@@ -77,6 +80,7 @@ class Model:
         x = design.x.take(self.kept, 1).dot(self.back)
         self.laplace = Laplace([term for term, _ in self.terms], x, design.offset, trials, link)
 
+    @_one_thread
     def fit(self, successes: Floats | None = None, *, prior: Prior | None = None) -> GlmmFit:
         """`successes` has one count for each row that the design kept. Raises `Separation`."""
         design, laplace, back, fixed = self.design, self.laplace, self.back, len(self.back)
