@@ -155,6 +155,8 @@ def test_examples_run(page, request, corpus, tmp_path, monkeypatch):
         (tmp_path / "vienna4x22").symlink_to(corpus("vienna4x22"))
     if "lme4" in text and not (shutil.which("Rscript") and find_spec("pymer4")):
         pytest.skip("needs R and the lme4 extra")
+    if "model style" in text:
+        pytest.importorskip("hmmlearn", reason="needs the style extra")
     monkeypatch.chdir(tmp_path)
     names = {"deadpan": deadpan, "frame": pd.read_csv("trials.csv"), "formula": FORMULA}
     names["smaller"] = FORMULA.replace("condition", "1")

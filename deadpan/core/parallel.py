@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 import joblib
 from joblib.externals.loky import process_executor
@@ -12,18 +11,15 @@ from threadpoolctl import threadpool_limits
 from deadpan.core.errors import DeadpanError
 from deadpan.core.progress import progress
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-
-def _on_one_thread(function: Callable[[T], R], item: T) -> R:
+def _on_one_thread[T, R](function: Callable[[T], R], item: T) -> R:
     threadpool_limits(1)  # never undone, as a worker's other threads may be mid-task
     # Compiled programs and caches outgrow the 300 MB that loky takes for a leak, and a new worker would redo them.
     process_executor._MAX_MEMORY_LEAK_SIZE = 4 * 10**9
     return function(item)
 
 
-def parallel_stream(
+def parallel_stream[T, R](
     function: Callable[[T], R], items: Sequence[T], label: str, *, threads: bool = False, serial: bool = False
 ) -> Iterator[R]:
     """`function` of each item, in order, as the results arrive.
@@ -39,7 +35,7 @@ def parallel_stream(
         yield from progress(run(joblib.delayed(task)(item) for item in items), label, len(items))
 
 
-def parallel_map(
+def parallel_map[T, R](
     function: Callable[[T], R], items: Sequence[T], label: str, *, threads: bool = False, serial: bool = False
 ) -> list[R]:
     """All the results of `parallel_stream`."""

@@ -94,7 +94,7 @@ def _calibration(study: Study, station: str) -> Calibration:
     files = sorted((study.data_dir("real") / "calibration").glob(f"{station}.*.json"))
     try:
         return Calibration.model_validate_json(files[-1].read_bytes())
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         raise DeadpanError(
             f"The study sets a sound level, and station {station} is not calibrated. "
             f"Run: deadpan calibrate {study.root}"

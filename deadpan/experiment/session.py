@@ -29,7 +29,7 @@ class Session:
         self.after_answer: Callable[[Journal], None] | None = None
 
     @classmethod
-    def resume(cls, path: Path, **details: Any) -> "Session":
+    def resume(cls, path: Path, **details: Any) -> Session:
         """Continue at the first unanswered step."""
         session = cls(read_journal(path))
         if session.over:

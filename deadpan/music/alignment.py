@@ -165,7 +165,7 @@ def read_aligned(path: Path, score: Score, match: Path | None = None) -> Perform
         raise DeadpanError(f"{path}: {error}") from None
 
 
-def alignment_table(performance: Performance) -> "pd.DataFrame":
+def alignment_table(performance: Performance) -> pd.DataFrame:
     """`score_id`, `pitch`, `onset`: played notes in time order, then the missing ones."""
     import pandas as pd
 

@@ -28,7 +28,7 @@ def _layer(path: Path) -> pd.DataFrame:
         rate = float(model.attrib["sampleRate"])
         points = list(root.iter("point"))
         rows = [(float(point.attrib["frame"]) / rate, point.get("label", "")) for point in points]
-    except (ElementTree.ParseError, ValueError, LookupError, ZeroDivisionError):
+    except ElementTree.ParseError, ValueError, LookupError, ZeroDivisionError:
         raise DeadpanError(
             f"{path} is not one layer of instants. Export the annotation layer again."
         ) from None

@@ -89,7 +89,7 @@ class Cues:
     soft: Pedal
 
     @classmethod
-    def of(cls, performance: Performance) -> "Cues":
+    def of(cls, performance: Performance) -> Cues:
         score, clock = performance.aligned_score, TimeMap.of(performance)
         notes = np.argsort(performance.score_index)[np.count_nonzero(~performance.matched) :]
         index, onset_s = performance.score_index[notes], performance.onset_s[notes]

@@ -81,7 +81,7 @@ class Curves:
         """A tempo is doubtful if the event at either end of it is."""
         return self.doubtful | np.append(self.doubtful[1:], False)
 
-    def doubting(self, times_s: Sequence[float] = ()) -> "Curves":
+    def doubting(self, times_s: Sequence[float] = ()) -> Curves:
         """Also doubtful: the event after each of `times_s`, and beats too short to have been played.
 
         Those come of a double tap, or of a gap that the alignment has bridged, which spoils their neighbours too.
@@ -93,7 +93,7 @@ class Curves:
         among = uniform_filter1d(doubtful.astype(float), _AROUND) > 0.5
         return replace(self, doubtful=doubtful | (among & maximum_filter1d(rushed, 4 * _AROUND)))
 
-    def select(self, which: Array | slice) -> "Curves":
+    def select(self, which: Array | slice) -> Curves:
         """The events picked by a mask, indices or a slice."""
         return replace(self, **{name: getattr(self, name)[which] for name in _COLUMNS})
 
@@ -102,7 +102,7 @@ class Curves:
         return pd.DataFrame(labels | {name: getattr(self, name) for name in (*_COLUMNS, "tempo_bpm")})
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, *, name: str, **labels: Any) -> "Curves":
+    def from_table(cls, table: pd.DataFrame, *, name: str, **labels: Any) -> Curves:
         """From `time_s` and any of the other columns; `labels` are `piece`, `performer`, `year`...
 
         Without `position_beats` each row is a beat, and without `bar` each row is a bar. Without
@@ -125,7 +125,7 @@ class Curves:
     @classmethod
     def from_performance(
         cls, performance: Performance, *, name: str, per: Per = "beat", **labels: Any
-    ) -> "Curves":
+    ) -> Curves:
         """From an aligned take. Loudness is the highest velocity from an event until the next.
 
         Times and loudness are interpolated where nothing was struck.

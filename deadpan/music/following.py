@@ -37,7 +37,7 @@ class Chords:
     """By pitch and chord: whether an ornament that sounds during the chord may use the pitch."""
 
     @classmethod
-    def of(cls, score: Score) -> "Chords":
+    def of(cls, score: Score) -> Chords:
         place = score.onset_quarters - _GRACE_QUARTERS * score.grace_rank
         quarters, first, of_note = np.unique(place, return_index=True, return_inverse=True)
         holds, ornament = np.zeros((2, 128, len(quarters)), dtype=bool)

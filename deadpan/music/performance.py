@@ -42,10 +42,10 @@ class Pedal:
         times = np.append(self.time_s, np.inf)
         return times[change == 1], times[change == -1]
 
-    def warp(self, function: Callable[[Floats], Floats]) -> "Pedal":
+    def warp(self, function: Callable[[Floats], Floats]) -> Pedal:
         return Pedal(function(self.time_s), self.value)
 
-    def between(self, start_s: float, end_s: float) -> "Pedal":
+    def between(self, start_s: float, end_s: float) -> Pedal:
         """The curve from `start_s`, beginning in the state it had then, and released at `end_s`."""
         inside = (self.time_s > start_s) & (self.time_s < end_s)
         times = np.concatenate([[start_s], self.time_s[inside], [end_s]])
@@ -93,22 +93,22 @@ class Performance:
         """A mask of the notes that are in the score."""
         return self.score_index != EXTRA
 
-    def select(self, which: Array) -> "Performance":
+    def select(self, which: Array) -> Performance:
         """The notes picked by a mask or by indices, with the pedals unchanged."""
         fields = ("onset_s", "offset_s", "pitch", "velocity", "score_index")
         return replace(self, **{name: getattr(self, name)[which] for name in fields})
 
-    def map_pedals(self, function: Callable[[Pedal], Pedal]) -> "Performance":
+    def map_pedals(self, function: Callable[[Pedal], Pedal]) -> Performance:
         return replace(
             self, sustain=function(self.sustain), sostenuto=function(self.sostenuto), soft=function(self.soft)
         )
 
-    def warp(self, function: Callable[[Floats], Floats]) -> "Performance":
+    def warp(self, function: Callable[[Floats], Floats]) -> Performance:
         """Move every note and pedal event through one increasing function of time."""
         moved = replace(self, onset_s=function(self.onset_s), offset_s=function(self.offset_s))
         return moved.map_pedals(lambda pedal: pedal.warp(function))
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """`onset`, `offset` (seconds), `pitch` and `velocity`, in time order."""
         import pandas as pd
 
@@ -125,20 +125,20 @@ class Performance:
         return json.dumps(asdict(self), default=np.ndarray.tolist, separators=(",", ":"))
 
     @classmethod
-    def from_json(cls, text: str) -> "Performance":
+    def from_json(cls, text: str) -> Performance:
         data = json.loads(text)
         if score := data["score"]:
             data["score"] = Score(**score | {"bars": Bars(**score["bars"])})
         return cls(**data | {name: Pedal(**data[name]) for name in PEDALS})
 
-    def to_pretty_midi(self) -> "PrettyMIDI":
+    def to_pretty_midi(self) -> PrettyMIDI:
         """One piano, with the notes in this performance's order and the pedals as control changes."""
         from deadpan.music.prettymidi import to_pretty_midi
 
         return to_pretty_midi(self)
 
     @staticmethod
-    def from_pretty_midi(midi: "PrettyMIDI", *, like: "Performance | None" = None) -> "Performance":
+    def from_pretty_midi(midi: PrettyMIDI, *, like: Performance | None = None) -> Performance:
         """Every instrument but drums. If the notes are still those of `like`, in order, they keep its alignment."""
         from deadpan.music.prettymidi import from_pretty_midi
 

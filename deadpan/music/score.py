@@ -39,7 +39,7 @@ class Bars:
         metres: Sequence[Sequence[int]],
         end_quarters: float,
         name: object = "The score",
-    ) -> "Bars":
+    ) -> Bars:
         """Full bars in each (numerator, denominator), from each change on. A change before 0 is a pick-up."""
         rows: list[tuple[float, float, float]] = []
         for start, stop, (beats, unit) in zip(changes, [*changes[1:], end_quarters], metres, strict=True):
@@ -103,7 +103,7 @@ class Score:
         """Each id without its -1 or -2, and so the same in every playing of a repeat."""
         return np.array([re.sub(r"-\d+$", "", name) for name in self.id.tolist()])
 
-    def select(self, which: Array) -> "Score":
+    def select(self, which: Array) -> Score:
         """The notes picked by a mask or by indices."""
         return Score(
             self.id[which],
@@ -115,7 +115,7 @@ class Score:
             self.ornamented[which],
         )
 
-    def checked(self, name: object) -> "Score":
+    def checked(self, name: object) -> Score:
         """Itself, unless the file that it was read from describes something impossible."""
         bars = self.bars
         faults = {
@@ -132,10 +132,10 @@ class Score:
         limits.require_within(name, beats.sum(), limits.NOTES, "beats")
         return self
 
-    def in_order(self) -> "Score":
+    def in_order(self) -> Score:
         return self.select(np.lexsort((self.pitch, -self.grace_rank, self.onset_quarters)))
 
-    def merge_unisons(self) -> tuple["Score", Ints]:
+    def merge_unisons(self) -> tuple[Score, Ints]:
         """One note, the longest, for each key that two voices strike together; and each old note's index."""
         keys = np.column_stack([self.onset_quarters, -self.grace_rank, self.pitch])
         _, first, index = np.unique(keys, axis=0, return_index=True, return_inverse=True)

@@ -117,7 +117,7 @@ def file_bytes(messages: Ints, ticks_per_second: int) -> bytes:
     if (delta < 0).any() or (messages[:, 2:] >> 7).any():
         raise DeadpanError("MIDI cannot hold a time before 0, or a pitch, velocity or pedal outside 0-127.")
     track = mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=_DEFAULT_TEMPO)])
-    track += map(mido.Message.from_bytes, messages[:, 1:].tolist(), delta.tolist())
+    track += map(mido.Message.from_bytes, messages[:, 1:].tolist(), delta.tolist(), strict=True)
     buffer = io.BytesIO()
     mido.MidiFile(type=0, ticks_per_beat=ticks_per_second // 2, tracks=[track]).save(file=buffer)
     return buffer.getvalue()

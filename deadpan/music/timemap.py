@@ -34,7 +34,7 @@ class TimeMap:
     seconds: Floats
 
     @classmethod
-    def of(cls, performance: Performance) -> "TimeMap":
+    def of(cls, performance: Performance) -> TimeMap:
         """A chord's time is the median onset of its notes; grace notes do not count."""
         score, index = performance.aligned_score, performance.score_index
         main = performance.matched & (score.grace_rank[index] == 0)
@@ -42,7 +42,7 @@ class TimeMap:
         return cls.through(quarters, group_medians(performance.onset_s[main], chord))
 
     @classmethod
-    def through(cls, quarters: Floats, seconds: Floats) -> "TimeMap":
+    def through(cls, quarters: Floats, seconds: Floats) -> TimeMap:
         if len(quarters) < 2 or not np.ptp(seconds):
             raise DeadpanError("Fewer than two of the score's onsets were played, so there is no tempo.")
         # Rubato can put one hand's note ahead of the other's earlier note; time must still advance.

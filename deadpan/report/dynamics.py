@@ -57,7 +57,7 @@ def write_accuracy(folder: Path, results: pd.DataFrame, target: str, remarks: Se
     )
 
 
-def _bars(found: "Explanation", events: slice) -> str:
+def _bars(found: Explanation, events: slice) -> str:
     first, last = found.piece.events["bar"].iloc[events].iloc[[0, -1]]
     again = found.piece.together["repeat"].iloc[events].all()
     if last < first:
@@ -65,7 +65,7 @@ def _bars(found: "Explanation", events: slice) -> str:
     return (f"Bar {first}" if first == last else f"Bars {first}–{last}") + (" (repeat)" if again else "")
 
 
-def _attribution(found: "Explanation", events: slice, leaning: pd.Series) -> str:
+def _attribution(found: Explanation, events: slice, leaning: pd.Series) -> str:
     """`leaning` is positive for the basis functions that favour the first performance."""
     causes, share = found.causes(events).nlargest(3, "share"), found.explained(events)
     reasons = [
@@ -78,7 +78,7 @@ def _attribution(found: "Explanation", events: slice, leaning: pd.Series) -> str
     return f"The model attributes this to {' and '.join(reasons)}, and reproduces {share:.0%} of it{doubt}."
 
 
-def sentence(found: "Explanation", events: slice) -> str:
+def sentence(found: Explanation, events: slice) -> str:
     """What differs in a passage, what the model puts it down to, and how far to believe that."""
     gap, names = np.subtract(*found.measured)[events], [played.name for played in found.pair]
     mean, size = np.nanmean(gap), np.sqrt(np.nanmean(gap**2))
@@ -93,7 +93,7 @@ def sentence(found: "Explanation", events: slice) -> str:
     )
 
 
-def summary(found: "Explanation") -> str:
+def summary(found: Explanation) -> str:
     """The same for the whole piece, where a cause is louder in the performance that makes more of it."""
     size, basis = np.sqrt(np.nanmean(np.subtract(*found.measured) ** 2)), found.piece.basis
     if not size:
@@ -102,7 +102,7 @@ def summary(found: "Explanation") -> str:
     return f"The whole piece: the two differ by {size:.1f} SD. {_attribution(found, slice(None), leaning)}"
 
 
-def _graphs(name: str, caption: str, found: "Explanation", events: slice) -> Figure:
+def _graphs(name: str, caption: str, found: Explanation, events: slice) -> Figure:
     table, rows = found.piece.events.iloc[events], found.causes(events)["basis"].head(_ROWS).tolist()
     beats = table["position_beats"].to_numpy()
     edges = np.append(beats, beats[-1] + (np.median(np.diff(beats)) if len(beats) > 1 else 1))
@@ -152,7 +152,7 @@ def _graphs(name: str, caption: str, found: "Explanation", events: slice) -> Fig
 
 
 def write_explanation(
-    folder: Path, found: "Explanation", clips: Sequence[Sequence[bytes | None]], remarks: Sequence[str]
+    folder: Path, found: Explanation, clips: Sequence[Sequence[bytes | None]], remarks: Sequence[str]
 ) -> None:
     """`clips` has both performances' sound, as MP3, for each passage."""
     names = [played.name for played in found.pair]

@@ -34,7 +34,7 @@ class CountIn:
     entry_s: float
 
     @classmethod
-    def before(cls, quarters: float, bars: Bars, bpm: float) -> "CountIn":
+    def before(cls, quarters: float, bars: Bars, bpm: float) -> CountIn:
         """Two bars, then on to the first note's beat; or to the next beat, for an upbeat between two."""
         bar = np.searchsorted(bars.end_quarters, quarters, side="right")
         start, beat = bars.start_quarters[bar], bars.beat_quarters[bar]
@@ -51,8 +51,8 @@ def port_names() -> dict[str, list[str]]:
         return {"inputs": mido.get_input_names(), "outputs": mido.get_output_names()}
     except Exception as error:  # each backend has exceptions of its own
         raise DeadpanError(
-            f"This machine's MIDI ports cannot be listed ({error}). Check that python-rtmidi is installed "
-            "and the keyboard connected."
+            f"This machine's MIDI ports cannot be listed ({error}). Check that deadpan is installed with its "
+            "'record' extra, and the keyboard connected."
         ) from None
 
 

@@ -45,10 +45,10 @@ class State:
     summary: Mapping[str, Any]
 
     @classmethod
-    def read(cls, study: Study) -> "State":
+    def read(cls, study: Study) -> State:
         try:
             return cls(**json.loads((study.build_dir / ".state.json").read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return cls("", {}, {})
 
     def write(self, study: Study) -> None:

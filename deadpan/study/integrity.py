@@ -21,7 +21,7 @@ def _is_torn(line: bytes) -> bool:
         return b"\0" in line
     try:
         json.loads(line.decode("utf-8-sig"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return True
     return False
 
@@ -39,7 +39,7 @@ def whole_lines(path: Path) -> list[tuple[int, bytes]]:
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-def require_sound_header(header: "Header") -> None:
+def require_sound_header(header: Header) -> None:
     datetime.fromisoformat(header.started)
     if not (header.plan and isinstance(last := header.plan[-1], Page) and last.role == "end"):
         raise ValueError("its plan has no end")
@@ -53,7 +53,7 @@ def _is_answer(step: Step, value: str | None) -> bool:
     return any(option.value == value for option in step.options)
 
 
-def require_next(journal: "Journal", event: "Event") -> None:
+def require_next(journal: Journal, event: Event) -> None:
     """Steps may be missing, as when a damaged line has been deleted. `lost_steps` finds those."""
     datetime.fromisoformat(event.time)
     plan, details = journal.header.plan, event.details
@@ -71,7 +71,7 @@ def require_next(journal: "Journal", event: "Event") -> None:
         raise ValueError(f"{event.value!r} is no answer to step {event.step}")
 
 
-def lost_steps(journal: "Journal") -> list[int]:
+def lost_steps(journal: Journal) -> list[int]:
     """Those that the session has passed, but of which no line tells."""
     done = {
         event.step + ahead

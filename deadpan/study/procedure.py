@@ -27,7 +27,7 @@ class Forms:
     rescored: list[str]
 
     @classmethod
-    def of(cls, headers: Sequence[Header]) -> "Forms":
+    def of(cls, headers: Sequence[Header]) -> Forms:
         questions: dict[str, Question] = {}
         answers, scorings = defaultdict(set), defaultdict(set)
         for header in headers:

@@ -57,7 +57,7 @@ def manifest_rows(folder: StrPath) -> list[dict[str, Any]]:
     return [row.model_dump() for row in read_manifest(Study.open(folder).manifest_file)]
 
 
-def build(folder: StrPath, *, new: bool = False, sones: bool = False) -> "pd.DataFrame":
+def build(folder: StrPath, *, new: bool = False, sones: bool = False) -> pd.DataFrame:
     """Make the stimuli and the audit page, and return the manifest, with the audit's flags in `attrs["flags"]`.
 
     Once a real session has heard a build it can only grow. `new` starts a separate one instead.
@@ -72,7 +72,7 @@ def build(folder: StrPath, *, new: bool = False, sones: bool = False) -> "pd.Dat
     return manifest
 
 
-def audit(folder: StrPath) -> "pd.DataFrame":
+def audit(folder: StrPath) -> pd.DataFrame:
     """Build if need be, and return a row per condition and confound: its AUC, flag and remedy."""
     import pandas as pd
 

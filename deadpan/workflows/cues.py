@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -29,10 +28,9 @@ _COLUMNS = {
     *("condition", "response", "correct", "confidence", "replays", "underruns", "interrupted", "time"),
     *("takes", "said", "different", "answers", "predicted", "often"),
 }
-T = TypeVar("T", Sound, Stimulus)
 
 
-def by_cell(sounds: Iterable[T]) -> list[list[T]]:
+def by_cell[T: (Sound, Stimulus)](sounds: Iterable[T]) -> list[list[T]]:
     """Grouped by excerpt and condition, which is where sounds are compared."""
     cells = defaultdict(list)
     for sound in sounds:

@@ -183,7 +183,7 @@ def explain_dynamics(
     target: Target = "loudness",
     seed: int = 0,
     output: StrPath | None = None,
-) -> "Explanation":
+) -> Explanation:
     """Say why two performances differ, after pretraining on the other pieces. Write a report to `output`."""
     from deadpan.analysis.production.dynamics.explanation import explain
 

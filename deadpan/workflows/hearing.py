@@ -116,5 +116,5 @@ class CueEffects:
         hearing = {name: getattr(self.hearing, name) for name in ("weights", "noise", "lapse")}
         return own | hearing | {"model": "yes-no", "within_sd": 0, "excerpt_sd": 0, "pair_sd": 0}
 
-    def guessing(self) -> "CueEffects":
+    def guessing(self) -> CueEffects:
         return replace(self, hearing=replace(self.hearing, weights=dict.fromkeys(self.hearing.weights, 0.0)))

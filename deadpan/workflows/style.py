@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from deadpan.analysis.production.style.hmm import hmm_class
 from deadpan.analysis.production.style.labels import (
     Labelled,
     by_period,
@@ -59,6 +60,7 @@ def model_style(
     """
     if (labels and periods) or not (labels or periods or performers) or (label and not labels):
         raise DeadpanError("Give one source of labels: a table (with --label), --periods, or --performers.")
+    hmm_class()  # refuses before the recordings are aligned
     found, credit = _labelled(Path(labels) if labels else None, label, data, periods)
     for what, wanted in (("performer", performers), ("piece", pieces)):
         if kept := spelt(wanted, (getattr(curves, what) for curves, _ in found), what):

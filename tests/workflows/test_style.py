@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,8 @@ from click.testing import CliRunner
 
 import deadpan
 from deadpan.cli.main import main
+
+pytest.importorskip("hmmlearn", reason="needs the style extra")
 
 QUICK = ["--features", "timing", "--states", 2, 3, "--permutations", 99]
 
@@ -72,3 +76,9 @@ def test_mazurkabl_by_table_and_by_period(corpus, tmp_path):
     years = fits.groupby("label")["year"]
     assert years.max()["early"] <= 1960 and years.min()["late"] >= 1995
     assert "Did you mean 'Rubinstein'" in run("--performers", "Rubenstein,Chiu", *data).stderr
+
+
+def test_without_hmmlearn_the_extra_is_named(labels):
+    code = "import sys; sys.modules['hmmlearn'] = None; from deadpan.cli.main import main; main()"
+    result = subprocess.run([sys.executable, "-c", code, "model", "style", labels], capture_output=True)
+    assert result.returncode == 2 and b"'style' extra" in result.stderr

@@ -89,7 +89,7 @@ def _table(sessions: list[dict[str, Any]]) -> list[str]:
         for row in sessions
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if sessions else []
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows] if sessions else []
 
 
 def _counts(counts: dict[str, int]) -> str:

@@ -102,7 +102,10 @@ def dynamics(
             from deadpan.report.dynamics import sentence, summary
 
             found = workflow.explain_dynamics(loaded, explain or (), piece=piece, **chosen, **options)
-            r2, r = (sum(pair) / 2 for pair in zip(*map(accuracy, found.measured, found.fitted), strict=True))
+            r2, r = (
+                sum(pair) / 2
+                for pair in zip(*map(accuracy, found.measured, found.fitted, strict=True), strict=True)
+            )
             lines = [summary(found), *(sentence(found, events) for events in found.passages())]
             result = {
                 "r2": r2,

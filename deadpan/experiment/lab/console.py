@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, redirect_stdout
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from deadpan.core.errors import DeadpanError
 from deadpan.experiment.lab.speaker import Speaker
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from deadpan.experiment.lab.keyboard import Press
     from deadpan.experiment.lab.screen import Screen
 
-T = TypeVar("T")
 _POLL_S, _AUDIO_POLL_S = 0.002, 0.01
 
 
@@ -29,7 +28,7 @@ class Escape(Exception):
 
 
 class Console:
-    def __init__(self, screen: "Screen", texts: Mapping[str, str]) -> None:
+    def __init__(self, screen: Screen, texts: Mapping[str, str]) -> None:
         self.screen, self.texts = screen, texts
 
     def options(self, **keys: str) -> list[Option]:
@@ -39,14 +38,14 @@ class Console:
         key = self.texts.get(f"labels.{option.key}", option.key.upper())
         return Button(option.label, fill(self.texts["press"], key=key))
 
-    def _poll(self, wait_s: float) -> Iterator["Press"]:
+    def _poll(self, wait_s: float) -> Iterator[Press]:
         time.sleep(wait_s)
         for press in self.screen.presses():
             if press.name == "escape":
                 raise Escape
             yield press
 
-    def _presses(self, until_s: float = math.inf) -> Iterator["Press"]:
+    def _presses(self, until_s: float = math.inf) -> Iterator[Press]:
         while time.perf_counter() < until_s:
             yield from self._poll(_POLL_S)
 
@@ -73,7 +72,7 @@ class Console:
         assert chosen
         return chosen.value
 
-    def enter(self, view: View, accept: Callable[[str], T], *, digits: bool = False) -> T:
+    def enter[T](self, view: View, accept: Callable[[str], T], *, digits: bool = False) -> T:
         """Take typing until `accept` raises no objection. Typing replaces a suggested `view.entry`."""
         view = replace(view, buttons=[self._button(*self.options(**{"continue": "enter"}))])
         typed, suggested = view.entry or "", bool(view.entry)
@@ -113,7 +112,9 @@ class Console:
 
 def require_psychopy() -> None:
     if not all(map(importlib.util.find_spec, ["psychopy", "psychtoolbox"])):
-        raise DeadpanError("Lab sessions need PsychoPy, which needs Python 3.11. Install deadpan there.")
+        raise DeadpanError(
+            "Lab sessions need PsychoPy and Python 3.14. In a clone of deadpan, run: uv sync --no-dev --extra lab"
+        )
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def read_mixer() -> Mixer:
     try:
         name = _pactl("get-default-sink").strip()
         sink = next(s for s in json.loads(_pactl("--format=json", "list", "sinks")) if s["name"] == name)
-    except (subprocess.SubprocessError, StopIteration, ValueError):
+    except subprocess.SubprocessError, StopIteration, ValueError:
         return Mixer()
     channels = sink["volume"].values()
     return Mixer(

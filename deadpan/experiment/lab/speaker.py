@@ -59,7 +59,7 @@ class Speaker:
     def _call(self, method: str, *arguments: object) -> Any:
         try:
             result, error = self._thread.submit(self._exchange, (method, arguments)).result(_PATIENCE_S)
-        except (OSError, EOFError):
+        except OSError, EOFError:
             error = "it does not answer"
         if error is not None:
             raise self._failure(

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 from deadpan.core import limits
 from deadpan.core.errors import DeadpanError, suggest
@@ -20,9 +20,6 @@ class TakeLike(Protocol):
     def take(self) -> str: ...
     @property
     def playing(self) -> int: ...
-
-
-T = TypeVar("T", bound=TakeLike)
 
 
 def _require_few(sequences: int) -> None:
@@ -76,7 +73,7 @@ class Paradigm(ABC):
         """False if the takes give the answer away by whether they are a passage or its repeat."""
         return True
 
-    def candidates(self, takes: Sequence[T], kind: str) -> list[list[tuple[T, ...]]]:
+    def candidates[T: TakeLike](self, takes: Sequence[T], kind: str) -> list[list[tuple[T, ...]]]:
         """Every sequence of takes that can make a trial of `kind`, grouped by who plays in them.
 
         A schedule draws a group and then a sequence, so performers with more takes are not heard more.

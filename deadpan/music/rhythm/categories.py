@@ -36,21 +36,19 @@ class Category:
     shape: Floats
 
     @classmethod
-    def from_axes(
-        cls, ratio: Ratio, modal: Floats, major: float, minor: float, angle_deg: float
-    ) -> "Category":
+    def from_axes(cls, ratio: Ratio, modal: Floats, major: float, minor: float, angle_deg: float) -> Category:
         cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
         turn = np.array([[cos, -sin], [sin, cos]])
         return cls(ratio, modal, turn * [major, minor] @ turn.T)
 
     @classmethod
-    def from_spread(cls, ratio: Ratio, modal: Floats, spread: Floats) -> "Category":
+    def from_spread(cls, ratio: Ratio, modal: Floats, spread: Floats) -> Category:
         """From the square of `shape`."""
         squares, axes = np.linalg.eigh(spread)
         return cls(ratio, modal, axes * np.sqrt(squares) @ axes.T)
 
     @classmethod
-    def constructed(cls, ratio: Ratio) -> "Category":
+    def constructed(cls, ratio: Ratio) -> Category:
         """Centred on the integer ratio, and wider along longer intervals. Not a measurement."""
         shares = np.divide(ratio, sum(ratio))
         stretch = _CONSTRUCTED_RADIUS * (np.diag(shares) - np.outer(shares, shares)) @ CORNERS

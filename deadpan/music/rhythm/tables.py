@@ -47,7 +47,7 @@ def _from_ellipses(columns: Sequence[pd.Series], path: Path) -> Categories:
         raise fault(names, twice, path, "is the same rhythm as an earlier row. Keep one of them.")
     *modal, major, minor = (_numbers(column, path) for column in columns[1:6])
     centres, angles = intervals_to_point(np.column_stack(modal)), _numbers(columns[6], path, above=-np.inf)
-    listed = tuple(map(Category.from_axes, ratios, centres, major, minor, angles))
+    listed = tuple(map(Category.from_axes, ratios, centres, major, minor, angles, strict=True))
     if (outside := pd.Series([category.room <= 1 for category in listed], names.index)).any():
         problem = (
             "reaches the map's edge, where an interval is 0. Shorten its half-axes: the map's side is 1."

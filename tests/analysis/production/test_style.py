@@ -16,6 +16,8 @@ from deadpan.music.corpora.mazurkabl import MazurkaBL
 from deadpan.music.curves import Curves
 from deadpan.report.style import summary
 
+pytest.importorskip("hmmlearn", reason="needs the style extra")
+
 
 def simulated(performer, piece, rng, rubato=0.1, beats=60):
     periods = np.exp(rng.normal(np.log(0.5), rubato, beats))

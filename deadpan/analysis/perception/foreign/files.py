@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -29,7 +28,7 @@ from deadpan.core.tables import SUFFIXES, frame_cells, read_cells, respelt
 from deadpan.study.mapping import TableMapping
 from deadpan.study.rows import UNKNOWN_GROUP
 
-Source: TypeAlias = StrPath | pd.DataFrame
+type Source = StrPath | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ def _terms(node: Node) -> list[Term]:
     variables: dict[Node, int] = {}
     try:
         expanded = formulaic.Formula(_masked(node, variables)[0])
-    except (FormulaicError, TypeError):
+    except FormulaicError, TypeError:
         raise DeadpanError(
             f"'{node}' is not a sum of terms. Write it like x * group + (1 | participant)."
         ) from None

@@ -25,7 +25,7 @@ class Node(NamedTuple):
 
     kind: str
     value: str = ""
-    args: tuple["Node", ...] = ()
+    args: tuple[Node, ...] = ()
 
     def __str__(self) -> str:
         """As R prints it, which is how coefficients get their names."""

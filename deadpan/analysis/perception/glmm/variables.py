@@ -22,7 +22,7 @@ class Factor(NamedTuple):
     codes: Ints
     levels: list[str]
 
-    def trimmed(self) -> "Factor":
+    def trimmed(self) -> Factor:
         """Without the levels that do not occur."""
         used = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:] > 0
         if used.all():

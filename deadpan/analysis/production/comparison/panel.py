@@ -49,7 +49,7 @@ class Panel:
     loudness: pd.DataFrame
 
     @classmethod
-    def of(cls, performances: Sequence[Curves]) -> "Panel":
+    def of(cls, performances: Sequence[Curves]) -> Panel:
         if not 2 <= len(performances) <= MOST_PERFORMANCES:
             raise DeadpanError(f"Compare 2 to {MOST_PERFORMANCES} performances, not {len(performances)}.")
         if len(pieces := {curves.piece for curves in performances}) > 1:

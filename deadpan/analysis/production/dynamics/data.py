@@ -30,7 +30,7 @@ class Played:
     sound: Path | None = None
 
     @classmethod
-    def of(cls, curves: Curves) -> "Played":
+    def of(cls, curves: Curves) -> Played:
         """Doubtful events are left out, and so is the tempo into them."""
         loudness = np.where(curves.doubtful, np.nan, curves.loudness)
         return cls(
@@ -40,7 +40,7 @@ class Played:
             np.where(curves.doubtful_tempo, np.nan, np.log(curves.tempo_bpm)),
         )
 
-    def only(self, events: Array) -> "Played":
+    def only(self, events: Array) -> Played:
         """Unknown outside a mask."""
         loudness, log_bpm = np.where(events, [self.loudness, self.log_bpm], np.nan)
         return replace(self, loudness=loudness, log_bpm=log_bpm)
@@ -72,7 +72,7 @@ class Piece:
     remarks: Sequence[str] = ()
 
     @classmethod
-    def of(cls, name: str, marked: MarkedScore, classes: Sequence[str], events: pd.DataFrame) -> "Piece":
+    def of(cls, name: str, marked: MarkedScore, classes: Sequence[str], events: pd.DataFrame) -> Piece:
         return cls(name, marked, events, *basis_functions(marked, classes, events))
 
     @cached_property
@@ -80,12 +80,12 @@ class Piece:
         pitch = self.marked.score.pitch.astype(np.uint8).tobytes()
         return {pitch[at : at + _RUN_NOTES] for at in range(max(len(pitch) - _RUN_NOTES, 0) + 1)}
 
-    def _is_like(self, other: "Piece") -> bool:
+    def _is_like(self, other: Piece) -> bool:
         one, two = (piece.marked.score.pitch[:_OPENING_NOTES] for piece in (self, other))
         fewer = min(len(self._runs), len(other._runs))
         return np.array_equal(one, two) or len(self._runs & other._runs) > fewer / 2
 
-    def others(self, pieces: Sequence["Piece"]) -> list["Piece"]:
+    def others(self, pieces: Sequence[Piece]) -> list[Piece]:
         """What a prediction of this piece may learn from: not another version of it, or the whole of an excerpt."""
         found = [piece for piece in pieces if not self._is_like(piece)]
         if not found:

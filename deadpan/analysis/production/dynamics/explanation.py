@@ -74,7 +74,7 @@ class Explanation:
         apart = np.subtract(*self.measured)
         gap, left = np.nan_to_num(apart), np.nan_to_num(apart - np.subtract(*self.fitted))
         known, found = np.isfinite(apart), []
-        runs = [run for run in map(slice, edges, edges[bars:]) if known[run].mean() >= 0.5]
+        runs = [run for run in map(slice, edges, edges[bars:], strict=False) if known[run].mean() >= 0.5]
         for merit in [gap**2] * PASSAGES + [gap**2 - left**2]:
             if runs and max(means := [merit[run].mean() for run in runs]) > 0:
                 found.append(run := runs[np.argmax(means)])

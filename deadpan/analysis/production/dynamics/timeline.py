@@ -18,7 +18,7 @@ class Timeline:
     bar: float
 
     @classmethod
-    def of(cls, events: pd.DataFrame) -> "Timeline":
+    def of(cls, events: pd.DataFrame) -> Timeline:
         return cls(events["position_beats"].to_numpy(float), events["beats_in_bar"].median())
 
     @property
@@ -42,7 +42,7 @@ class Timeline:
     def future(self, values: Array, beats: float) -> Floats:
         return self.past(values[::-1], beats)[::-1]
 
-    def bars_worth(self, values: Array) -> "pd.api.typing.Rolling":
+    def bars_worth(self, values: Array) -> pd.api.typing.Rolling:
         return pd.Series(values).rolling(max(round(self._events(self.bar)), 1), center=True, min_periods=1)
 
     def since(self, marks: Array) -> Floats:

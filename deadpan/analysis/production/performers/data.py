@@ -29,7 +29,7 @@ class Notes:
     pitch: Ints
 
     @classmethod
-    def of(cls, score: Score, beat_quarters: Floats) -> "Notes":
+    def of(cls, score: Score, beat_quarters: Floats) -> Notes:
         """`beat_quarters` is where each beat falls in the score."""
         edges = np.append(beat_quarters, 2 * beat_quarters[-1] - beat_quarters[-2])
         inside = (score.onset_quarters >= edges[0]) & (score.onset_quarters < edges[-1])
@@ -61,7 +61,7 @@ class Piece:
     notes: Notes | None = None
 
     @classmethod
-    def of(cls, curves: Curves, markings: pd.DataFrame | None = None, notes: Notes | None = None) -> "Piece":
+    def of(cls, curves: Curves, markings: pd.DataFrame | None = None, notes: Notes | None = None) -> Piece:
         """The piece that `curves` plays. `markings` has `event` (a beat, from 0) and `marking`."""
         if len(curves) > MOST_BEATS:
             raise DeadpanError(f"{curves.piece} has over {MOST_BEATS} beats. Split it into sections.")
@@ -115,7 +115,7 @@ class Take:
     scale: dict[Target, float]
 
     @classmethod
-    def of(cls, curves: Curves, piece: Piece, *, sure_only: bool = False) -> "Take":
+    def of(cls, curves: Curves, piece: Piece, *, sure_only: bool = False) -> Take:
         """The scale is each curve's maximum. With `sure_only`, doubtful beats are unknown."""
         if len(curves) != len(piece):
             raise DeadpanError(

@@ -93,5 +93,5 @@ def load_forecaster(path: Path) -> Forecaster:
             if header["format"] < FORMAT:
                 raise DeadpanError(f"{path} was saved by an earlier version of deadpan. Fit the model again.")
             return _unpack(header, stored)
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+    except ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile:
         raise DeadpanError(f"{path} is not a model written by `deadpan model fit`, or is damaged.") from None

@@ -30,7 +30,7 @@ class Design:
     label: Ints
 
     @classmethod
-    def of(cls, recordings: Sequence[Curves], labels: Sequence[str]) -> "Design":
+    def of(cls, recordings: Sequence[Curves], labels: Sequence[str]) -> Design:
         label, names = pd.factorize(pd.Series(labels), sort=True)
         if not 2 <= len(names) <= MOST_LABELS or len(recordings) > MOST_RECORDINGS:
             raise DeadpanError(

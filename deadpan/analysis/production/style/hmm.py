@@ -6,12 +6,17 @@ any training set is one sum and one M-step away.
 """
 
 from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-from hmmlearn.hmm import GaussianHMM
 from sklearn.cluster import kmeans_plusplus
 
+from deadpan.core.errors import DeadpanError
 from deadpan.music.arrays import Floats
+
+if TYPE_CHECKING:
+    from hmmlearn.hmm import GaussianHMM
 
 _ITERATIONS = 20
 _SAMPLE_BEATS, _WINDOW_BEATS = 6000, 50
@@ -19,10 +24,19 @@ _SAMPLE_BEATS, _WINDOW_BEATS = 6000, 50
 _PRIOR_BEATS = 5
 
 
-class _Hmm(GaussianHMM):
-    def _compute_likelihood(self, X: Floats) -> Floats:
-        # The scaled algorithm is the fast one, but it stops at a beat whose density underflows in every state.
-        return np.exp(np.maximum(self._compute_log_likelihood(X), -600))
+@cache
+def hmm_class() -> type[GaussianHMM]:
+    try:
+        from hmmlearn.hmm import GaussianHMM
+    except ImportError:
+        raise DeadpanError("Style models need hmmlearn. Install deadpan with its 'style' extra.") from None
+
+    class Hmm(GaussianHMM):
+        def _compute_likelihood(self, X: Floats) -> Floats:
+            # The scaled algorithm is the fast one, but it stops at a beat whose density underflows in every state.
+            return np.exp(np.maximum(self._compute_log_likelihood(X), -600))
+
+    return Hmm
 
 
 def _estimate(statistics: Floats) -> tuple[Floats, Floats, Floats]:
@@ -38,7 +52,7 @@ def _estimate(statistics: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def model(statistics: Floats) -> GaussianHMM:
-    hmm = _Hmm(len(statistics), implementation="scaling")
+    hmm = hmm_class()(len(statistics), implementation="scaling")
     hmm.startprob_ = np.full(len(statistics), 1 / len(statistics))
     hmm.transmat_, hmm.means_, variances = _estimate(statistics)
     hmm.n_features, hmm.covars_ = variances.shape[1], variances
