@@ -35,7 +35,7 @@ def sounds(data):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("python", help="an interpreter that has phonometry, which needs Python 3.13")
+    parser.add_argument("python", help="an interpreter that has phonometry")
     parser.add_argument("--data", type=Path, default=os.environ.get("DEADPAN_DATA"))
     args = parser.parse_args()
     cases, rows = dict(sounds(args.data)), []
