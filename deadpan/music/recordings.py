@@ -1,10 +1,10 @@
 """From users' files (MIDI takes, onset marks, recordings) to curves."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -92,7 +92,8 @@ def find_sources(paths: Iterable[Path], skip: Path | None = None) -> list[Source
         if group.setdefault(kind, file) != file:
             raise DeadpanError(f"{group[kind]} and {file} have one name. Leave one out, or rename it.")
     leads = [next(iter(group.values())) for group in groups.values()]
-    shared = re.sub(r"[^_ -]*$", "", os.path.commonprefix([lead.stem for lead in leads]))  # noqa: RUF071
+    words = zip(*(re.findall(r"[^_ -]*[_ -]", lead.stem) for lead in leads), strict=False)
+    shared = "".join(word for word, *_ in takewhile(lambda column: len(set(column)) == 1, words))
     sources = []
     for lead, group in zip(leads, groups.values(), strict=True):
         own = lead.stem.removeprefix(shared)
